@@ -1,0 +1,1 @@
+# The benchmarks. Declare each with millrace_program(); see cmake/MillraceTargets.cmake.
