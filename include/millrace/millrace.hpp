@@ -1,0 +1,4 @@
+#pragma once
+
+#include <millrace/bus.hpp>
+#include <millrace/errors.hpp>
