@@ -16,7 +16,7 @@ function(millrace_library name folder)
     endif() # BOOTSTRAP
     add_library(${target} STATIC ${sources})
     add_library(millrace::${name} ALIAS ${target})
-    set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} POSITION_INDEPENDENT_CODE ON)
+    set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} OUTPUT_NAME ${target} POSITION_INDEPENDENT_CODE ON)
     if(name STREQUAL "millrace")
         set_target_properties(${target} PROPERTIES OUTPUT_NAME millrace)
     endif()
