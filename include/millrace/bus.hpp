@@ -57,6 +57,10 @@ public:
         return Exchange<T>{declare_exchange(name, kind)};
     }
 
+    /// Removes a queue, its messages and its bindings. False if there was none. A handle that is still used makes it
+    /// anew.
+    bool delete_queue(std::string_view name) const;
+
     /// Every queue, by name.
     [[nodiscard]] std::vector<QueueStats> stats() const;
 

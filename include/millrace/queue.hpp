@@ -39,8 +39,8 @@ private:
 /// Receiving without types.
 class RawQueue {
 public:
-    RawQueue(std::shared_ptr<Runtime> runtime, std::string name) noexcept
-        : runtime_{std::move(runtime)}, name_{std::move(name)} {}
+    RawQueue(std::shared_ptr<Runtime> runtime, std::string name, std::uint64_t max_bytes) noexcept
+        : runtime_{std::move(runtime)}, name_{std::move(name)}, max_bytes_{max_bytes} {}
 
     [[nodiscard]] RawPublisher publisher(std::string_view content_type) const;
     Consumer consume(std::unique_ptr<RawHandler> handler, bool batches, const ConsumeOptions& options) const;
@@ -52,6 +52,7 @@ public:
 private:
     std::shared_ptr<Runtime> runtime_;
     std::string name_;
+    std::uint64_t max_bytes_;
 };
 
 }  // namespace detail

@@ -23,12 +23,12 @@ struct QueueOptions {
 
 struct QueueStats {
     std::string name;
-    std::uint64_t ready = 0;      ///< waiting for a worker
-    std::uint64_t in_flight = 0;  ///< leased to a worker
-    std::uint64_t scheduled = 0;  ///< delayed, or waiting for a retry
-    std::uint64_t bytes = 0;      ///< what counts against QueueOptions::max_bytes
-    std::uint64_t dropped = 0;    ///< removed unread by WhenFull::drop_oldest, ever
-    std::uint32_t workers = 0;    ///< consumers that hold a lease
+    std::uint64_t ready = 0;               ///< waiting for a worker
+    std::uint64_t in_flight = 0;           ///< leased to a worker
+    std::uint64_t scheduled = 0;           ///< delayed, or waiting for a retry
+    std::uint64_t bytes = 0;               ///< what counts against QueueOptions::max_bytes
+    std::uint64_t dropped = 0;             ///< removed unread by WhenFull::drop_oldest, ever
+    std::uint32_t workers = 0;             ///< consumers that hold a lease
     std::optional<Duration> oldest_age{};  ///< how long the oldest unsettled message has been in the queue
     QueueOptions options{};
 };

@@ -23,7 +23,7 @@ struct BackEnd {
 
 /// Opens one kind of back end.
 struct Driver {
-    BackEnd (*open)(Url url, const Services& services);
+    BackEnd (*open)(Url& url, const Services& services);
     std::string (*schema)() = nullptr;  ///< null if it has no schema
 };
 

@@ -24,7 +24,8 @@ public:
     virtual ~Scheduler() = default;
 
     [[nodiscard]] virtual Instant now() const = 0;
-    [[nodiscard]] virtual Timestamp wall_time() const = 0;
+    [[nodiscard]] virtual std::chrono::system_clock::time_point exact_wall_time() const = 0;
+    [[nodiscard]] Timestamp wall_time() const { return std::chrono::floor<Duration>(exact_wall_time()); }
     [[nodiscard]] virtual std::uint64_t random() = 0;
 
     /// A task must not throw. One that has not started when the bus is destroyed never runs.
@@ -41,5 +42,8 @@ public:
     /// Drops the timers and waits for the tasks that were posted.
     virtual void shut_down() = 0;
 };
+
+/// A random number for a token or an id: never zero, and positive as a signed 64-bit integer.
+[[nodiscard]] inline std::uint64_t random_id(Scheduler& scheduler) { return scheduler.random() >> 1U | 1U; }
 
 }  // namespace millrace

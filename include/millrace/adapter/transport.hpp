@@ -17,7 +17,7 @@ namespace millrace {
 /// What the runtime may know about a back end.
 struct Capabilities {
     bool durable = true;
-    bool packs_frames = false;  ///< it stores Frame::packed(), so publishers may prepare that on their own threads
+    bool packs_frames = false;   ///< it stores Frame::packed(), so publishers may prepare that on their own threads
     Duration settle_interval{};  ///< how long a few acks should gather before they cost a commit
 };
 
@@ -56,6 +56,7 @@ struct Credit {
     std::size_t bytes = 0;   ///< may be exceeded by one frame
     std::uint32_t idle = 0;  ///< how many of those messages would start at once
     bool isolate = false;    ///< it is willing to run one suspect message, and nothing beside it
+    bool look = false;       ///< ask the back end, even if no wake-up has come
 };
 
 /// Messages numbered from `first`, leased together.
@@ -90,7 +91,7 @@ struct Settlement {
 
 struct Turn {
     std::vector<Delivery> deliveries;
-    std::vector<std::uint64_t> lost;  ///< receipts whose lease ran out
+    std::vector<std::uint64_t> lost;   ///< receipts whose lease ran out
     Instant call_by = Instant::max();  ///< take another turn by then, to renew leases or because a message is due
     bool drained = false;              ///< there was credit left, and nothing more to deliver
     bool suspects = false;             ///< a message is waiting for Credit::isolate
@@ -125,6 +126,9 @@ public:
 
     /// Creates the queue if need be, sets its options if given, and returns those in force.
     virtual QueueOptions declare(std::string_view queue, const QueueOptions* options, Instant deadline) = 0;
+
+    /// Removes a queue and its messages. False if there was none.
+    virtual bool remove(std::string_view queue, Instant deadline) = 0;
 
     /// One queue, or all of them by name. It creates none.
     [[nodiscard]] virtual std::vector<QueueStats> describe(std::optional<std::string_view> queue, Instant deadline) = 0;
