@@ -1,0 +1,29 @@
+#include "runtime/links.hpp"
+
+#include <condition_variable>
+#include <mutex>
+
+namespace millrace::detail {
+
+void Links::sleep(Duration duration) const {
+    std::mutex mutex;
+    std::condition_variable never;
+    std::unique_lock lock{mutex};
+    scheduler->wait(lock, never, scheduler->now() + duration, [] { return false; });
+}
+
+void Links::update_record(const std::string& key,
+                          const std::function<std::string(const std::optional<Store::Record>&)>& edit,
+                          Instant deadline) const {
+    while (scheduler->now() < deadline) {
+        const std::optional<Store::Record> record = store->get(key, deadline);
+        const Store::Write write{
+            .key = key, .expected = record ? record->version : Store::absent, .value = edit(record)};
+        if ((record && record->value == write.value) || store->commit({&write, 1}, random_id(*scheduler), deadline)) {
+            return;
+        }
+    }
+    throw Unavailable{"other processes kept changing a record that this one had to change"};
+}
+
+}  // namespace millrace::detail
