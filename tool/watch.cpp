@@ -1,0 +1,55 @@
+#include "watch.hpp"
+
+#include <fmt/format.h>
+
+#include <stdexcept>
+
+#include "signals.hpp"
+#include "text.hpp"
+
+namespace millrace::tool {
+namespace {
+
+constexpr Duration default_max_outage = std::chrono::seconds{60};
+
+}  // namespace
+
+void WatchOptions::declare(Arguments& arguments) {
+    arguments.duration("--idle", idle, "Exit once the queue has been empty this long; default: run until interrupted");
+    arguments.duration("--max-outage", max_outage,
+                       "Fail once the database has been out of reach this long; default: 60s with --idle, else never");
+}
+
+Ending watch(Consumer& consumer, const WatchOptions& options, const std::function<bool()>& finished) {
+    const Duration max_outage = options.max_outage.value_or(options.idle ? default_max_outage : max_duration);
+    Instant last_healthy = std::chrono::steady_clock::now();
+    while (!consumer.wait_for(poll_interval) && !finished()) {
+        if (interrupted()) {
+            return Ending::interrupted;
+        }
+        const ConsumerStats stats = consumer.stats();
+        const Instant now = std::chrono::steady_clock::now();
+        if (stats.failure.empty()) {
+            last_healthy = now;
+        } else if (now - last_healthy > max_outage) {
+            consumer.drain(Duration::zero());
+            throw std::runtime_error{
+                fmt::format("gave up after an outage of {}: {}", format_duration(max_outage), stats.failure)};
+        }
+        if (options.idle && stats.idle > *options.idle) {
+            return Ending::idle;
+        }
+    }
+    return Ending::finished;
+}
+
+void drain(Consumer& consumer, Duration timeout) {
+    if (!consumer.drain(timeout)) {
+        const std::string failure = consumer.stats().failure;
+        throw std::runtime_error{
+            fmt::format("the last acknowledgements were not stored, so their messages may repeat: {}",
+                        failure.empty() ? "timed out" : failure)};
+    }
+}
+
+}  // namespace millrace::tool

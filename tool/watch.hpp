@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <millrace/consumer.hpp>
+#include <optional>
+
+#include "arguments.hpp"
+
+namespace millrace::tool {
+
+/// When a command that consumes ends by itself.
+struct WatchOptions {
+    std::optional<Duration> idle;
+    std::optional<Duration> max_outage;
+
+    void declare(Arguments& arguments);
+};
+
+enum class Ending : std::uint8_t { finished, idle, interrupted };
+
+/// Waits until the consumer reaches its limit or `finished` says so, the queue has been idle, or a signal comes.
+/// Throws if the back end stays out of reach for too long.
+Ending watch(Consumer& consumer, const WatchOptions& options, const std::function<bool()>& finished);
+
+/// Drains the consumer, and throws unless all its verdicts are durable.
+void drain(Consumer& consumer, Duration timeout = default_drain_timeout);
+
+}  // namespace millrace::tool
