@@ -1,6 +1,7 @@
 #include "harness/latency.hpp"
 
 #include <thread>
+#include <utility>
 
 #include "harness/checked_queue.hpp"
 #include "harness/child.hpp"
@@ -70,8 +71,14 @@ std::vector<double> measure_latencies(const std::string& receiver, const std::st
 std::vector<double> millrace_latencies(const std::string& url, Pace pace) {
     auto bus = millrace::Bus::connect(url);
     const auto queue = bus.queue<std::string_view>(queue_name);
-    auto latencies = measure_latencies("millrace-receiver", url, pace,
-                                       [&](std::string_view body) { queue.publish_async(body).detach(); });
+    // Waiting for the first confirm shows why publishing fails, where the receiver could only time out.
+    bool first = true;
+    auto latencies = measure_latencies("millrace-receiver", url, pace, [&](std::string_view body) {
+        const millrace::Confirm confirm = queue.publish_async(body);
+        if (std::exchange(first, false)) {
+            confirm.wait();
+        }
+    });
     bus.close();
     return latencies;
 }
