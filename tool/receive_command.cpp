@@ -32,9 +32,12 @@ public:
         Consumer consumer = queue.consume_batch(
             [&](std::span<const Line> batch, const std::stop_token& stop) { return write(writer, batch, stop); },
             options_);
-        watch(consumer, watch_, [this] { return cut_short_ || output_closed(); });
+        const Ending ending = watch(consumer, watch_, [this] { return cut_short_ || output_closed(); });
         drain(consumer);
         accept_written(queue);
+        if (ending == Ending::idle) {
+            report_leftovers(queue.stats());
+        }
         bus.close();
         if (error_) {
             throw std::runtime_error{"cannot write to standard output: " + error_.message() +

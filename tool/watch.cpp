@@ -4,6 +4,7 @@
 
 #include <stdexcept>
 
+#include "console.hpp"
 #include "signals.hpp"
 #include "text.hpp"
 
@@ -49,6 +50,17 @@ void drain(Consumer& consumer, Duration timeout) {
         throw std::runtime_error{
             fmt::format("the last acknowledgements were not stored, so their messages may repeat: {}",
                         failure.empty() ? "timed out" : failure)};
+    }
+}
+
+void report_leftovers(const QueueStats& queue) {
+    if (queue.scheduled > 0) {
+        report(fmt::format("{} still scheduled in {}, for a retry or after a delay",
+                           counted(queue.scheduled, "message"), queue.name));
+    }
+    if (queue.in_flight > 0) {
+        report(
+            fmt::format("{} in {} still leased to other consumers", counted(queue.in_flight, "message"), queue.name));
     }
 }
 

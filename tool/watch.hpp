@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <millrace/consumer.hpp>
+#include <millrace/topology.hpp>
 #include <optional>
 
 #include "arguments.hpp"
@@ -25,5 +26,9 @@ Ending watch(Consumer& consumer, const WatchOptions& options, const std::functio
 
 /// Drains the consumer, and throws unless all its verdicts are durable.
 void drain(Consumer& consumer, Duration timeout = default_drain_timeout);
+
+/// Says on standard error what an idle queue still holds, if anything. Asking for `queue` also proves that the back
+/// end is there, which a consumer that waits for a wake-up cannot know of one that has frozen.
+void report_leftovers(const QueueStats& queue);
 
 }  // namespace millrace::tool

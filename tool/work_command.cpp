@@ -61,9 +61,8 @@ public:
         if (halted_) {
             throw std::runtime_error{halt_cause_};
         }
-        if (const auto scheduled = ending == Ending::idle ? queue.stats().scheduled : 0; scheduled > 0) {
-            report(fmt::format("{} still scheduled in {}, for a retry or after a delay", counted(scheduled, "message"),
-                               queue_));
+        if (ending == Ending::idle) {
+            report_leftovers(queue.stats());
         }
         bus.close();
     }
