@@ -12,12 +12,9 @@ add_compile_options(-O0)
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
-if(NOT support_sources) # BOOTSTRAP
-    file(CONFIGURE OUTPUT empty.cpp CONTENT "") # BOOTSTRAP
-    set(support_sources "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp") # BOOTSTRAP
-endif() # BOOTSTRAP
 add_library(millrace_test_support STATIC ${support_sources})
 target_include_directories(millrace_test_support PUBLIC "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_SOURCE_DIR}")
+target_compile_definitions(millrace_test_support PUBLIC MILLRACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(millrace_test_support
     PUBLIC millrace::millrace GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
 target_precompile_headers(millrace_test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
@@ -35,6 +32,9 @@ millrace_link_packages(millrace_test_support ${packages})
 file(GLOB suites CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" */*_test.cpp)
 list(TRANSFORM suites REPLACE "/.*" "")
 list(REMOVE_DUPLICATES suites)
+if(NOT TARGET millrace_tool OR NOT MILLRACE_WITH_SQLITE)
+    list(REMOVE_ITEM suites tool)
+endif()
 
 foreach(suite IN LISTS suites)
     file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
@@ -48,3 +48,9 @@ foreach(suite IN LISTS suites)
         DISCOVERY_TIMEOUT 60
         PROPERTIES LABELS ${suite} TIMEOUT 120)
 endforeach()
+
+if(TARGET tool_tests)
+    add_dependencies(tool_tests millrace_tool)
+    # On one source, since a definition on the target would keep it from sharing the precompiled header.
+    set_property(SOURCE tool/tool_fixture.cpp PROPERTY COMPILE_DEFINITIONS MILLRACE_TOOL="$<TARGET_FILE:millrace_tool>")
+endif()
