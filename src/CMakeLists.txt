@@ -3,13 +3,15 @@
 find_package(Threads REQUIRED)
 find_path(MILLRACE_ASIO_INCLUDE_DIR asio.hpp REQUIRED DOC "Folder that holds standalone Asio")
 
-millrace_library(core core PACKAGES liblz4 libxxhash)
+millrace_library(core core PACKAGES liblz4 libxxhash liburiparser)
 target_link_libraries(millrace_core PUBLIC Threads::Threads)
 
 millrace_library(adapter adapter LAYERS core PACKAGES liburiparser)
 
 millrace_library(runtime runtime LAYERS adapter PACKAGES spdlog)
 target_include_directories(millrace_runtime SYSTEM PRIVATE "${MILLRACE_ASIO_INCLUDE_DIR}")
+
+millrace_library(streams streams LAYERS runtime PACKAGES libxxhash)
 
 millrace_library(log transports/log LAYERS adapter)
 millrace_library(sql transports/sql LAYERS log)
@@ -22,5 +24,5 @@ millrace_back_end(postgres LAYERS sql PACKAGES libpq)
 
 millrace_library(testing testing LAYERS runtime memory)
 
-millrace_library(millrace connect LAYERS testing runtime ${MILLRACE_BACK_ENDS})
+millrace_library(millrace connect LAYERS testing streams ${MILLRACE_BACK_ENDS})
 target_compile_definitions(millrace_millrace PUBLIC ${MILLRACE_BACK_END_DEFINITIONS})

@@ -4,6 +4,7 @@
 #include <millrace/exchange.hpp>
 #include <millrace/notice.hpp>
 #include <millrace/queue.hpp>
+#include <millrace/streams.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -12,6 +13,7 @@
 namespace millrace {
 
 struct Driver;
+class StreamCache;
 
 struct BusOptions {
     std::string service{};  ///< names this program in a message's origin; default: the executable's name
@@ -19,13 +21,16 @@ struct BusOptions {
     /// Threads that all handlers share, started as needed. A consumer with a higher concurrency raises it.
     std::uint32_t handler_threads = 64;
     NoticeHandler on_notice{};  ///< default: a line on standard error
+    /// The events that all subscriptions share, so that they are read from the back end once.
+    std::size_t stream_cache_bytes = std::size_t{32} << 20U;
+    std::shared_ptr<StreamCache> stream_cache{};  ///< your own, in place of that
 };
 
 /// A connection to one back end, and the threads that serve it. Safe to share between threads.
 /// Destroying it closes it, and then waits for every handler to return; a handler must not do that.
 class [[nodiscard]] Bus {
 public:
-    /// Connects to `memory:`, `sqlite:PATH` or `postgres://…`, and installs the schema if it is missing.
+    /// Connects to `memory:`, `sqlite:PATH`, `postgres://…` or a registered scheme, and installs a missing schema.
     /// Throws UsageError, SetupError or Unavailable. Later outages are ridden out.
     static Bus connect(std::string_view url, const BusOptions& options = {});
 
@@ -57,6 +62,19 @@ public:
         return Exchange<T>{declare_exchange(name, kind)};
     }
 
+    /// Opens a provider of streams, and creates it if need be. Throws UsageError if it is stored with another
+    /// number of partitions or another mapper, which would strand events.
+    template <Payload T = std::string>
+    Streams<T> streams(std::string_view name, const StreamOptions& options = {}) const {
+        return Streams<T>{open_streams(name, options, detail::PayloadKind::of<T>())};
+    }
+
+    /// As streams(), for an ordered queue. Its name cannot also be a plain queue's.
+    template <Payload T = std::string>
+    OrderedQueue<T> ordered_queue(std::string_view name, const OrderedQueueOptions& options = {}) const {
+        return OrderedQueue<T>{open_ordered_queue(name, options, detail::PayloadKind::of<T>())};
+    }
+
     /// Removes a queue, its messages and its bindings. False if there was none. A handle that is still used makes it
     /// anew.
     bool delete_queue(std::string_view name) const;
@@ -66,6 +84,12 @@ public:
 
     /// One queue, or nothing if it does not exist.
     [[nodiscard]] std::optional<QueueStats> stats(std::string_view queue) const;
+
+    /// Every stream provider and ordered queue.
+    [[nodiscard]] std::vector<ProviderStats> provider_stats() const;
+
+    /// What is wrong with the subscriptions of any process; nothing when all is well.
+    [[nodiscard]] std::vector<Problem> health(Duration abandoned_after = std::chrono::minutes{10}) const;
 
     /// While paused, a publish is refused. What was accepted still goes out, as do retries and handlers' publishes.
     void pause_publishing() const;
@@ -84,6 +108,10 @@ protected:
 private:
     [[nodiscard]] detail::RawQueue declare_queue(std::string_view name, const QueueOptions* options) const;
     [[nodiscard]] detail::RawExchange declare_exchange(std::string_view name, ExchangeKind kind) const;
+    [[nodiscard]] detail::RawStreams open_streams(std::string_view name, const StreamOptions& options,
+                                                  detail::PayloadKind kind) const;
+    [[nodiscard]] detail::RawStreams open_ordered_queue(std::string_view name, const OrderedQueueOptions& options,
+                                                        detail::PayloadKind kind) const;
     [[nodiscard]] const std::shared_ptr<detail::Runtime>& runtime() const;
 
     std::shared_ptr<detail::Runtime> runtime_;

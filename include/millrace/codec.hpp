@@ -28,6 +28,12 @@ concept Payload = requires(const T& value, std::string_view body) {
     { Codec<T>::decode(body) } -> std::same_as<T>;
 };
 
+/// Specialise this to name a type in its messages' envelopes. A subscription to a named type passes over the rest.
+///
+///     template <> inline constexpr std::string_view millrace::type_name<Alarm> = "alarm";
+template <class T>
+inline constexpr std::string_view type_name{};
+
 template <>
 struct Codec<Bytes> {
     static constexpr std::string_view content_type = "application/octet-stream";

@@ -17,7 +17,7 @@ public:
     RawExchange(std::shared_ptr<Runtime> runtime, std::string name) noexcept
         : runtime_{std::move(runtime)}, name_{std::move(name)} {}
 
-    [[nodiscard]] RawPublisher publisher(std::string_view content_type) const;
+    [[nodiscard]] RawPublisher publisher(PayloadKind kind) const;
     void bind(std::string_view queue, const Binding& binding) const;
     void unbind(std::string_view queue, const Binding& binding) const;
 
@@ -34,7 +34,7 @@ template <Payload T>
 class [[nodiscard]] Exchange : public Publisher<T> {
 public:
     explicit Exchange(detail::RawExchange raw)
-        : Publisher<T>{raw.publisher(Codec<T>::content_type)}, raw_{std::move(raw)} {}
+        : Publisher<T>{raw.publisher(detail::PayloadKind::of<T>())}, raw_{std::move(raw)} {}
 
     /// Stores a binding, and creates the queue if need be. It holds for every later publish, in any process.
     void bind(std::string_view queue, const Binding& binding = {}) const { raw_.bind(queue, binding); }

@@ -40,63 +40,77 @@ Ack call_handler(F& handler, const Argument& argument, const std::stop_token& st
     }
 }
 
-class RawHandler {
-public:
-    /// A message of a batch that its codec refused.
-    struct Undecodable {
-        std::size_t index;
-        std::string reason;
-    };
+/// A message of a batch that its codec refused.
+struct Undecodable {
+    std::size_t index;
+    std::string reason;
+};
 
-    virtual ~RawHandler() = default;
+template <class R>
+class BasicHandler {
+public:
+    using Ref = R;
+
+    virtual ~BasicHandler() = default;
 
     /// Returns the verdict on all the messages but those added to `undecodable`. Throws what the handler throws.
-    virtual Ack handle(std::span<const MessageRef> messages, const std::stop_token& stop,
+    virtual Ack handle(std::span<const Ref> messages, const std::stop_token& stop,
                        std::vector<Undecodable>& undecodable) = 0;
 };
 
-template <class T, class F>
-class SingleHandler final : public RawHandler {
+using RawHandler = BasicHandler<MessageRef>;
+
+/// Decodes a message as an M, and runs the handler.
+template <class M, class F, class Ref>
+Ack handle_one(F& handler, const Ref& ref, const std::stop_token& stop, std::vector<Undecodable>& undecodable) {
+    bool decoded = false;
+    try {
+        const M message{ref};
+        decoded = true;
+        return call_handler(handler, message, stop);
+    } catch (...) {
+        if (decoded) {
+            throw;
+        }
+        undecodable.push_back({0, current_failure()});
+        return Ack::accept();
+    }
+}
+
+template <class M, class F, class Base = RawHandler>
+class SingleHandler final : public Base {
 public:
     explicit SingleHandler(F handler) : handler_{std::move(handler)} {}
 
-    Ack handle(std::span<const MessageRef> messages, const std::stop_token& stop,
+    Ack handle(std::span<const typename Base::Ref> messages, const std::stop_token& stop,
                std::vector<Undecodable>& undecodable) override {
-        bool decoded = false;
-        try {
-            const Message<T> message{messages.front()};
-            decoded = true;
-            return call_handler(handler_, message, stop);
-        } catch (...) {
-            if (decoded) {
-                throw;
-            }
-            undecodable.push_back({0, current_failure()});
-            return Ack::accept();
-        }
+        return handle_one<M>(handler_, messages.front(), stop, undecodable);
     }
 
 private:
     F handler_;
 };
 
-template <class T, class F>
-class BatchHandler final : public RawHandler {
+template <class M, class F, class Base = RawHandler>
+class BatchHandler final : public Base {
 public:
     explicit BatchHandler(F handler) : handler_{std::move(handler)} {}
 
-    Ack handle(std::span<const MessageRef> messages, const std::stop_token& stop,
+    Ack handle(std::span<const typename Base::Ref> messages, const std::stop_token& stop,
                std::vector<Undecodable>& undecodable) override {
-        std::vector<Message<T>> batch;
+        std::vector<M> batch;
         batch.reserve(messages.size());
         for (std::size_t index = 0; index < messages.size(); ++index) {
             try {
                 batch.emplace_back(messages[index]);
             } catch (...) {
                 undecodable.push_back({index, current_failure()});
+                if constexpr (!std::same_as<Base, RawHandler>) {
+                    return Ack::release();  // Its stream's later events must not pass it.
+                }
             }
         }
-        return batch.empty() ? Ack::accept() : call_handler(handler_, std::span<const Message<T>>{batch}, stop);
+        return batch.empty() ? Ack::accept() : call_handler(handler_, std::span<const M>{batch}, stop);
     }
 
 private:

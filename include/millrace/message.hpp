@@ -20,6 +20,7 @@ struct MessageRef {
     const Frame* frame = nullptr;
     std::uint32_t index = 0;
     bool redelivered = false;
+    std::uint16_t retries = 0;  ///< attempts made in place, which the stored envelope does not count
 };
 
 }  // namespace detail

@@ -16,6 +16,8 @@ struct Notice {
         corrupt_frame,   ///< a stored batch failed its checksum, and is kept in `QUEUE.parked`
         gap,             ///< messages that should be in storage are not
         poison,          ///< a message kept killing its worker, and is parked
+        halted,          ///< a stream, a key or a subscription waits to be resumed
+        expired,         ///< a subscription passed its expiry, and was removed
         publish_failed,  ///< a publish failed, and no caller was left to tell
         error,           ///< any other background failure
     };

@@ -9,6 +9,7 @@
 #include <millrace/envelope.hpp>
 #include <optional>
 #include <ranges>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -24,7 +25,7 @@ struct PublishOptions {
     Duration delay{};               ///< not delivered sooner than this after the publish
     std::optional<Timestamp> at{};  ///< not delivered before this time, on the back end's clock
     std::string id{};               ///< default: unique, in the form of a UUID
-    std::string type{};             ///< default: the routing key, else the name of the queue or exchange
+    std::string type{};             ///< default: its type_name, else the routing key, else the destination's name
     std::int32_t version = 1;
     std::string correlation{};   ///< default: that of the message being handled, else the id
     std::string content_type{};  ///< default: the codec's
@@ -71,13 +72,32 @@ private:
 
 namespace detail {
 
+/// What a codec says of all its messages.
+struct PayloadKind {
+    std::string_view content_type;
+    std::string_view type;
+
+    template <Payload T>
+    [[nodiscard]] static constexpr PayloadKind of() noexcept {
+        return {Codec<T>::content_type, type_name<T>};
+    }
+};
+
+struct Encoded {
+    std::string body;
+    PublishOptions options;
+};
+
 /// Publishing without types.
 class RawPublisher {
 public:
     /// Gathers the confirms of one publish_batch call.
     class Batch;
 
-    explicit RawPublisher(std::shared_ptr<Outlet> outlet) noexcept : outlet_{std::move(outlet)} {}
+    explicit RawPublisher(std::shared_ptr<const Outlet> outlet) noexcept : outlet_{std::move(outlet)} {}
+
+    /// Gives every message this key.
+    RawPublisher(std::shared_ptr<const Outlet> outlet, std::string key);
 
     void publish(std::string_view body, const PublishOptions* options) const;
     Confirm publish_async(std::string_view body, const PublishOptions* options) const;
@@ -85,10 +105,20 @@ public:
     void publish_batch(const std::function<void(Batch&)>& fill, const PublishOptions* options) const;
     static void add(Batch& batch, std::string_view body);
 
+    /// In one frame.
+    void publish_together(std::span<const Encoded> messages) const;
+
+    /// Marks the end of the key's stream.
+    void publish_mark(std::optional<std::string_view> error) const;
+
     [[nodiscard]] const std::string& name() const noexcept;
+    [[nodiscard]] const std::string& key() const noexcept { return key_; }
+    [[nodiscard]] std::uint32_t partition() const noexcept { return partition_; }
 
 private:
-    std::shared_ptr<Outlet> outlet_;
+    std::shared_ptr<const Outlet> outlet_;
+    std::string key_;
+    std::uint32_t partition_ = 0;
 };
 
 }  // namespace detail
@@ -131,6 +161,9 @@ public:
             },
             &options);
     }
+
+protected:
+    [[nodiscard]] const detail::RawPublisher& raw() const noexcept { return raw_; }
 
 private:
     detail::RawPublisher raw_;

@@ -42,7 +42,7 @@ public:
     RawQueue(std::shared_ptr<Runtime> runtime, std::string name, std::uint64_t max_bytes) noexcept
         : runtime_{std::move(runtime)}, name_{std::move(name)}, max_bytes_{max_bytes} {}
 
-    [[nodiscard]] RawPublisher publisher(std::string_view content_type) const;
+    [[nodiscard]] RawPublisher publisher(PayloadKind kind) const;
     Consumer consume(std::unique_ptr<RawHandler> handler, bool batches, const ConsumeOptions& options) const;
     /// Offers messages to `take` until it returns; one that makes it throw is parked as undecodable.
     void pull(Duration timeout, const PullOptions& options, const std::function<void(PullHandle&)>& take) const;
@@ -75,19 +75,20 @@ private:
 template <Payload T>
 class [[nodiscard]] Queue : public Publisher<T> {
 public:
-    explicit Queue(detail::RawQueue raw) : Publisher<T>{raw.publisher(Codec<T>::content_type)}, raw_{std::move(raw)} {}
+    explicit Queue(detail::RawQueue raw)
+        : Publisher<T>{raw.publisher(detail::PayloadKind::of<T>())}, raw_{std::move(raw)} {}
 
     /// Calls `handler` for each message. Returning accepts, throwing retries, or return an Ack.
     /// With concurrency above one, the same handler object is called from several threads.
     template <HandlerOf<Message<T>> F>
     Consumer consume(F handler, const ConsumeOptions& options = {}) const {
-        return raw_.consume(std::make_unique<detail::SingleHandler<T, F>>(std::move(handler)), false, options);
+        return raw_.consume(std::make_unique<detail::SingleHandler<Message<T>, F>>(std::move(handler)), false, options);
     }
 
     /// As consume(), with one verdict for each batch. A retried message runs alone on its last attempt.
     template <HandlerOf<std::span<const Message<T>>> F>
     Consumer consume_batch(F handler, const ConsumeOptions& options = {}) const {
-        return raw_.consume(std::make_unique<detail::BatchHandler<T, F>>(std::move(handler)), true, options);
+        return raw_.consume(std::make_unique<detail::BatchHandler<Message<T>, F>>(std::move(handler)), true, options);
     }
 
     /// Takes one message, waiting up to `timeout`. Nothing means an empty queue; a failure throws Unavailable.

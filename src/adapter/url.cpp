@@ -34,12 +34,7 @@ Url::Url(std::string_view text) {
     }
 }
 
-std::string Url::path() const {
-    std::string path = location_.substr(location_.starts_with("//") ? 2 : 0);
-    const char* end = uriUnescapeInPlaceA(path.data());
-    path.resize(static_cast<std::size_t>(end - path.data()));
-    return path;
-}
+std::string Url::path() const { return detail::percent_decoded(location_.substr(location_.starts_with("//") ? 2 : 0)); }
 
 std::optional<std::string> Url::take(std::string_view name) {
     std::optional<std::string> value;

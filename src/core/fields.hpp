@@ -31,6 +31,7 @@ enum class Field : std::uint8_t {
     header = 14,       ///< repeated
     context = 15,      ///< repeated
     destination = 16,  ///< the queue or exchange first published to, which is the type of last resort
+    mark = 17,         ///< 1 where a stream ends, 2 where it fails; always a message's first field
 };
 
 /// Appends fields to a string.

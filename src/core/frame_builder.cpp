@@ -25,4 +25,15 @@ FramePtr FrameBuilder::finish() {
     return std::make_shared<const Frame>(std::exchange(records_, {}), std::exchange(count_, 0));
 }
 
+FramePtr frame_of(const Slice& slice) {
+    if (slice.count == slice.frame->count()) {
+        return slice.frame;
+    }
+    FrameBuilder builder;
+    for (std::uint32_t index = slice.first; index < slice.first + slice.count; ++index) {
+        builder.copy(*slice.frame, index);
+    }
+    return builder.finish();
+}
+
 }  // namespace millrace::detail

@@ -68,4 +68,7 @@ private:
     std::string copied_shared_;
 };
 
+/// A frame of just these messages.
+[[nodiscard]] FramePtr frame_of(const Slice& slice);
+
 }  // namespace millrace::detail

@@ -57,7 +57,7 @@ std::int32_t RawMessage::version() const {
     return static_cast<std::int32_t>(MessageFields{ref_}.number(Field::version, 1));
 }
 std::int32_t RawMessage::attempt() const {
-    return static_cast<std::int32_t>(MessageFields{ref_}.number(Field::attempt, 1));
+    return static_cast<std::int32_t>(MessageFields{ref_}.number(Field::attempt, 1) + ref_.retries);
 }
 Timestamp RawMessage::first_seen() const {
     return Timestamp{Duration{MessageFields{ref_}.number(Field::first_seen, 0)}};

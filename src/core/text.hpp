@@ -12,6 +12,9 @@ namespace millrace::detail {
 /// The longest start of `text` that is well-formed UTF-8.
 [[nodiscard]] std::string_view valid_utf8_prefix(std::string_view text);
 
+[[nodiscard]] std::string percent_encoded(std::string_view bytes);
+[[nodiscard]] std::string percent_decoded(std::string_view text);
+
 /// A user's text for an error message: in quotes, escaped, and cut if it is long.
 [[nodiscard]] std::string quoted(std::string_view text);
 

@@ -34,6 +34,9 @@ void validate_name(std::string_view kind, std::string_view name) {
     if (name.empty()) {
         throw bad("is empty");
     }
+    if (name.starts_with(partition_prefix)) {
+        throw bad("is reserved for Millrace's own use");
+    }
     if (without_endings(name).size() > longest) {
         throw bad(fmt::format("is longer than {} bytes", longest));
     }
@@ -42,6 +45,14 @@ void validate_name(std::string_view kind, std::string_view name) {
     }
     if (valid_utf8_prefix(name).size() != name.size()) {
         throw bad("is not UTF-8");
+    }
+}
+
+void validate_key(std::string_view key) {
+    constexpr std::size_t longest = 1000;
+    if (key.empty() || key.size() > longest) {
+        throw UsageError{fmt::format("order is kept by key, so a key of 1 to {} bytes is needed; this one has {}",
+                                     longest, key.size())};
     }
 }
 

@@ -47,4 +47,8 @@ inline bool drain(std::span<const std::shared_ptr<Activity>> activities, Instant
     return clean;
 }
 
+inline bool drain_one(const std::shared_ptr<Activity>& activity, Instant deadline) {
+    return drain({&activity, 1}, deadline);
+}
+
 }  // namespace millrace::detail

@@ -30,14 +30,6 @@ constexpr Duration pause_after_failed_move = 1s;
 std::uint64_t& of(Tally& tally, Outcome outcome) { return tally.at(static_cast<std::size_t>(outcome)); }
 std::uint64_t total(const Tally& tally) { return std::accumulate(tally.begin(), tally.end(), std::uint64_t{0}); }
 
-std::string text_of(const std::exception_ptr& failure) {
-    try {
-        std::rethrow_exception(failure);
-    } catch (...) {
-        return current_failure();
-    }
-}
-
 void validate(const ConsumeOptions& options) {
     constexpr std::uint32_t most_messages = 1U << 20U;
     validate_range("concurrency", options.concurrency, 1, 1024);
@@ -54,6 +46,9 @@ void validate(const ConsumeOptions& options) {
 std::shared_ptr<Agent> Agent::start(std::shared_ptr<Runtime> runtime, std::string queue, const ConsumeOptions& options,
                                     const MakeTaker& make_taker) {
     validate(options);
+    if (options.retry.attempts > 1 && options.retry.first_delay > Duration::zero()) {
+        runtime->links()->expect_delays("a retry policy that waits");
+    }
     auto agent = std::make_shared<Agent>(std::move(runtime), std::move(queue), options);
     agent->task_.bind(agent, [self = agent.get()] { return self->step(); });
     agent->judge_.emplace(agent->judge(options.retry));

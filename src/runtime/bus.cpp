@@ -1,5 +1,6 @@
 #include <millrace/bus.hpp>
 
+#include "core/text.hpp"
 #include "core/validation.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/thread_scheduler.hpp"
@@ -30,8 +31,16 @@ detail::RawQueue Bus::declare_queue(std::string_view name, const QueueOptions* o
     if (options != nullptr) {
         detail::validate_range("max_bytes", options->max_bytes, 1, INT64_MAX / 2);
     }
-    const QueueOptions in_force = runtime()->change(
-        [&](Instant deadline) { return runtime_->links()->transport->declare(name, options, deadline); });
+    const detail::Links& links = *runtime()->links();
+    if (options != nullptr && !links.capabilities.limits) {
+        throw UsageError{"this back end does not take a queue's limits"};
+    }
+    const QueueOptions in_force = runtime_->change([&](Instant deadline) {
+        if (links.store && links.store->get(std::string{detail::ordered_queue_records}.append(name), deadline)) {
+            throw UsageError{detail::quoted(name) + " is an ordered queue, not a plain one"};
+        }
+        return links.transport->declare(name, options, deadline);
+    });
     return {runtime_, std::string{name}, in_force.max_bytes};
 }
 

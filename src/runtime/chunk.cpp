@@ -1,6 +1,7 @@
 #include "runtime/chunk.hpp"
 
 #include <algorithm>
+#include <millrace/handler.hpp>
 #include <millrace/publishing.hpp>
 
 namespace millrace::detail {
@@ -16,6 +17,14 @@ void set(std::vector<bool>& flags, std::uint32_t index) {
 bool is_set(const std::vector<bool>& flags, std::uint32_t index) { return index < flags.size() && flags[index]; }
 
 }  // namespace
+
+std::string text_of(const std::exception_ptr& failure) {
+    try {
+        std::rethrow_exception(failure);
+    } catch (...) {
+        return current_failure();
+    }
+}
 
 void Chunk::watch(std::uint32_t index) { set(watched_, index); }
 

@@ -14,6 +14,8 @@
 
 namespace millrace::detail {
 
+[[nodiscard]] std::string text_of(const std::exception_ptr& failure);
+
 /// Why some messages of a chunk were not stored. All null means that every one was.
 struct Failures {
     std::exception_ptr rest;  ///< of each message that is not in `single`
@@ -45,13 +47,13 @@ public:
     void share(std::string_view fields) { builder_.share(fields); }
 
     /// `watched` says that the caller will look at the outcome.
-    std::uint32_t add(const Draft& draft, bool watched) {
+    void add(const Draft& draft, bool watched) {
         builder_.add(draft, count_);
         bytes_ = builder_.bytes();
         if (watched) {
             watch(count_);
         }
-        return count_++;
+        ++count_;
     }
 
     // Sending, once nothing more is added.

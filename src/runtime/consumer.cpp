@@ -14,10 +14,7 @@ detail::Agent& agent_of(const std::shared_ptr<detail::Agent>& agent) {
     return *agent;
 }
 
-bool called_by_own_handler(const detail::Agent& agent) {
-    const detail::Handling* handling = detail::Handling::current();
-    return handling != nullptr && handling->consumer == &agent.taker();
-}
+bool called_by_own_handler(const detail::Agent& agent) { return detail::Handling::is_of(&agent.taker()); }
 
 /// The deadline of a wait for the consumer to end.
 Instant deadline_for(const detail::Agent& agent, Duration timeout) {
@@ -25,10 +22,6 @@ Instant deadline_for(const detail::Agent& agent, Duration timeout) {
         throw UsageError{"a handler cannot wait for its own consumer: call stop()"};
     }
     return agent.runtime().deadline_after(timeout);
-}
-
-bool drain_one(const std::shared_ptr<detail::Activity>& activity, Instant deadline) {
-    return detail::drain({&activity, 1}, deadline);
 }
 
 }  // namespace

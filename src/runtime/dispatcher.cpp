@@ -191,7 +191,7 @@ Ack Dispatcher::call(const Run& run, Stretch stretch, const std::stop_token& sto
 
 void Dispatcher::conclude(Run& run, Stretch stretch, const Ack& ack, Scratch& scratch) const {
     std::uint32_t first = stretch.first;
-    for (const RawHandler::Undecodable& bad : scratch.undecodable) {
+    for (const Undecodable& bad : scratch.undecodable) {
         const auto index = static_cast<std::uint32_t>(stretch.first + bad.index);
         judge_.apply(run, {first, index}, ack, scratch.handling.sent);
         judge_.apply(run, {index, index + 1}, undecodable(bad.reason));

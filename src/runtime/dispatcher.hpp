@@ -31,7 +31,7 @@ private:
     /// What a lane reuses from call to call.
     struct Scratch {
         Handling handling;
-        std::vector<RawHandler::Undecodable> undecodable{};
+        std::vector<Undecodable> undecodable{};
     };
 
     void post_lane();

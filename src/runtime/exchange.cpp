@@ -6,9 +6,9 @@
 
 namespace millrace::detail {
 
-RawPublisher RawExchange::publisher(std::string_view content_type) const {
-    return RawPublisher{
-        std::make_shared<Outlet>(runtime_, Destination{.name = name_, .is_exchange = true}, content_type)};
+RawPublisher RawExchange::publisher(PayloadKind kind) const {
+    const Destination destination{.name = name_, .is_exchange = true};
+    return RawPublisher{std::make_shared<Outlet>(runtime_, Outlet::Plan{name_, {destination}, kind})};
 }
 
 void RawExchange::bind(std::string_view queue, const Binding& binding) const {

@@ -12,7 +12,6 @@ namespace millrace::detail {
 namespace {
 
 constexpr std::string_view prefix = "exchange/";
-constexpr std::string_view after_prefix = "exchange0";
 constexpr std::size_t longest_binding_key = 255;
 
 std::string key_of(std::string_view name) { return fmt::format("{}{}", prefix, name); }
@@ -42,6 +41,7 @@ void validate(const Binding& binding, std::string_view exchange, ExchangeKind ki
 }  // namespace
 
 void Exchanges::declare(std::string_view name, ExchangeKind kind, Instant deadline) const {
+    links_->expect_store("an exchange");
     update(
         name,
         [&](RoutingTable& table, bool exists) {
@@ -73,8 +73,11 @@ void Exchanges::unbind(std::string_view name, const RoutingTable::Entry& entry, 
 }
 
 void Exchanges::unbind_all(std::string_view queue, Instant deadline) const {
+    if (!links_->store) {
+        return;
+    }
     const auto names_it = [queue](const RoutingTable::Entry& entry) { return entry.queue == queue; };
-    for (const Store::Record& record : links_->store->scan(prefix, after_prefix, deadline).records) {
+    for (const Store::Record& record : links_->store->scan_prefix(prefix, deadline).records) {
         if (std::ranges::any_of(RoutingTable::decode(record.value).entries, names_it)) {
             update(
                 std::string_view{record.key}.substr(prefix.size()),

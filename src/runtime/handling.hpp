@@ -31,6 +31,11 @@ public:
 
     [[nodiscard]] static Handling* current() noexcept { return slot(); }
 
+    /// Whether this thread is in a handler of that consumer or subscription.
+    [[nodiscard]] static bool is_of(const void* owner) noexcept {
+        return slot() != nullptr && slot()->consumer == owner;
+    }
+
     const void* bus;
     const void* consumer;
     MessageRef cause{};      ///< what publishes inherit from; no frame in a batch

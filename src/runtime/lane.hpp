@@ -23,6 +23,10 @@ struct Destination {
     bool is_exchange = false;
     Source source = Source::user;
     Due due{};
+    bool ordered = false;  ///< nothing may be kept aside while later messages pass
+
+    /// Whether its messages wait while their queue is full.
+    [[nodiscard]] bool waits() const noexcept { return source == Source::user || ordered; }
 
     friend bool operator<(const Destination& left, const Destination& right) {
         return std::tie(left.name, left.is_exchange, left.source, left.due.delay, left.due.at) <

@@ -1,9 +1,24 @@
 #include "runtime/links.hpp"
 
+#include <fmt/core.h>
+
 #include <condition_variable>
 #include <mutex>
 
 namespace millrace::detail {
+
+void Links::expect_store(std::string_view feature) const {
+    if (!store) {
+        throw UsageError{fmt::format("{} needs a store, which this back end lacks: add store=URL to its URL", feature)};
+    }
+}
+
+void Links::expect_delays(std::string_view feature) const {
+    if (!capabilities.delays) {
+        expect_store(feature);
+        throw UsageError{fmt::format("{} needs delays, which this back end lacks", feature)};
+    }
+}
 
 void Links::sleep(Duration duration) const {
     std::mutex mutex;

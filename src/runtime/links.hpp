@@ -42,6 +42,11 @@ struct Links {
         }
     }
 
+    /// Throws a UsageError that names `feature` if there is no store.
+    void expect_store(std::string_view feature) const;
+
+    void expect_delays(std::string_view feature) const;
+
     void sleep(Duration duration) const;
 
     /// Sets a record to what `edit` makes of it, and starts over if someone else wrote it meanwhile.

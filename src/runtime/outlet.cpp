@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/lineage.hpp"
+#include "core/text.hpp"
 #include "core/validation.hpp"
 #include "runtime/handling.hpp"
 #include "runtime/runtime.hpp"
@@ -12,9 +13,11 @@ namespace {
 
 constexpr std::size_t max_envelope_bytes = std::size_t{256} << 10U;
 
-[[noreturn]] void refuse_size(std::string_view what, std::size_t size, std::size_t limit) {
-    throw Refused{Refused::Reason::too_large,
-                  fmt::format("the {} is {} bytes, over the limit of {}", what, size, limit)};
+void expect_size(std::string_view what, std::size_t size, std::size_t limit) {
+    if (size > limit) [[unlikely]] {
+        throw Refused{Refused::Reason::too_large,
+                      fmt::format("the {} is {} bytes, over the limit of {}", what, size, limit)};
+    }
 }
 
 void write_options(std::string& fields, const PublishOptions& options) {
@@ -32,52 +35,107 @@ void write_options(std::string& fields, const PublishOptions& options) {
     }
 }
 
-Destination from_handlers(Destination destination) {
-    destination.source = Source::handler;
-    return destination;
+MessageRef current_cause() noexcept {
+    const Handling* handling = Handling::current();
+    return handling != nullptr ? handling->cause : MessageRef{};
 }
 
-void wait_for(const std::vector<Sent>& list) {
-    std::exception_ptr failure;
-    for (const Sent& sent : list) {
-        sent.chunk->wait();
-        failure = failure != nullptr ? failure : sent.chunk->look(sent.first, sent.end);
-    }
-    if (failure != nullptr) {
-        std::rethrow_exception(failure);
-    }
+bool deferred(const PublishOptions* options) noexcept {
+    return options != nullptr && (options->delay != Duration::zero() || options->at);
 }
 
 }  // namespace
 
-Outlet::Outlet(std::shared_ptr<Runtime> runtime, const Destination& destination, std::string_view content_type)
-    : runtime_{std::move(runtime)},
-      content_type_{content_type},
-      serial_{random_id(*runtime_->links()->scheduler)},
-      users_{runtime_->send_queue().lane(destination)},
-      handlers_{runtime_->send_queue().lane(from_handlers(destination))} {}
-
-void Outlet::set_queue_bytes(std::uint64_t bytes) const {
-    runtime_->send_queue().set_queue_bytes(*users_, bytes);
-    runtime_->send_queue().set_queue_bytes(*handlers_, bytes);
+Outlet::Outlet(std::shared_ptr<Runtime> runtime, Plan plan)
+    : runtime_{std::move(runtime)}, plan_{std::move(plan)}, letterhead_{random_id(*runtime_->links()->scheduler), {}} {
+    FieldWriter{letterhead_.fields}
+        .text(Field::type, plan_.kind.type)
+        .text(Field::content_type, plan_.kind.content_type)
+        .text(Field::destination, plan_.name);
+    for (Destination destination : plan_.destinations) {
+        lanes_.push_back({runtime_->send_queue().lane(destination), nullptr});
+        destination.source = Source::handler;
+        lanes_.back().handlers = runtime_->send_queue().lane(destination);
+    }
 }
 
-Sent Outlet::submit(std::string_view body, const PublishOptions* options, Mode mode) const {
-    SendQueue& queue = runtime_->send_queue();
-    if (body.size() > queue.limits().max_message_bytes) [[unlikely]] {
-        refuse_size("message", body.size(), queue.limits().max_message_bytes);
+void Outlet::set_queue_bytes(std::uint64_t bytes) const {
+    for (const Lanes& lanes : lanes_) {
+        runtime_->send_queue().set_queue_bytes(*lanes.users, bytes);
+        runtime_->send_queue().set_queue_bytes(*lanes.handlers, bytes);
+    }
+}
+
+Sent Outlet::submit(const RawPublisher& from, std::string_view body, const PublishOptions* options, Mode mode) const {
+    expect_size("message", body.size(), runtime_->send_queue().limits().max_message_bytes);
+    Draft draft{body, from.key()};
+    std::uint32_t partition = from.partition();
+    const MessageRef cause = current_cause();
+    if (options != nullptr || cause.frame != nullptr || scoped_context() != nullptr) {
+        thread_local std::string fields;
+        fields.clear();
+        draft.key = write_fields(fields, from, options, cause);
+        draft.fields = fields;
+    }
+    if (plan_.partition_of && from.key().empty()) {
+        validate_key(draft.key);
+        partition = partition_of(draft.key);
+    }
+    return enqueue(partition, {&draft, 1}, options, mode);
+}
+
+Sent Outlet::submit_together(const RawPublisher& from, std::span<const Encoded> messages,
+                             std::string_view first_fields) const {
+    std::vector<std::string> fields(messages.size(), std::string{first_fields});
+    std::vector<Draft> drafts;
+    std::size_t bytes = 0;
+    for (const Encoded& message : messages) {
+        std::string& own = fields[drafts.size()];
+        const std::string_view key = write_fields(own, from, &message.options, current_cause());
+        drafts.push_back({message.body, key, own});
+        bytes += drafts.back().size();
+    }
+    expect_size("batch", bytes, runtime_->send_queue().limits().max_message_bytes);
+    return enqueue(from.partition(), drafts, nullptr, Mode::blocking);
+}
+
+/// Returns the message's key.
+std::string_view Outlet::write_fields(std::string& fields, const RawPublisher& from, const PublishOptions* options,
+                                      MessageRef cause) const {
+    std::string_view key = from.key();
+    if (options != nullptr) {
+        if (!key.empty() && !options->key.empty()) {
+            throw UsageError{"an event takes no key: it has its stream's"};
+        }
+        if (plan_.partition_of && deferred(options)) {
+            throw UsageError{fmt::format("{} keeps messages in order, so it takes no delay", quoted(name()))};
+        }
+        key = key.empty() ? options->key : key;
+        cause = options->cause != nullptr ? options->cause->ref() : cause;
+        write_options(fields, *options);
+    }
+    write_lineage(fields, cause);
+    if (const std::size_t size = fields.size() + key.size(); size > max_envelope_bytes) {
+        std::string{}.swap(fields);
+        expect_size("envelope", size, max_envelope_bytes);
+    }
+    return key;
+}
+
+Sent Outlet::enqueue(std::uint32_t partition, std::span<const Draft> drafts, const PublishOptions* options,
+                     Mode mode) const {
+    if (!plan_.refusal.empty()) [[unlikely]] {
+        throw UsageError{plan_.refusal};
     }
     Handling* handling = Handling::current();
     const bool waits = mode == Mode::blocking || mode == Mode::batch;
-    const Submission submission{.draft = draft(body, options, handling != nullptr ? handling->cause : MessageRef{}),
-                                .outlet = serial_,
-                                .content_type = content_type_,
-                                .watched = waits,
-                                .may_wait = mode != Mode::try_async};
-    const std::shared_ptr<Lane>& plain = handling != nullptr && handling->bus == runtime_.get() ? handlers_ : users_;
-    const bool deferred = options != nullptr && (options->delay != Duration::zero() || options->at);
+    const Submission submission{drafts, &letterhead_, waits, mode != Mode::try_async};
+    const Lanes& lanes = lanes_[partition];
+    const std::shared_ptr<Lane>& plain =
+        handling != nullptr && handling->bus == runtime_.get() ? lanes.handlers : lanes.users;
+    SendQueue& queue = runtime_->send_queue();
     SendQueue::Added added =
-        deferred ? queue.add(deferred_lane(*plain, *options), submission) : queue.add(plain, submission);
+        deferred(options) ? queue.add(deferred_lane(*plain, *options), submission) : queue.add(plain, submission);
     if (added.new_chunk && mode == Mode::blocking) {
         runtime_->sender().lend_this_thread();
     } else if (added.new_chunk) {
@@ -89,28 +147,8 @@ Sent Outlet::submit(std::string_view body, const PublishOptions* options, Mode m
     return std::move(added.sent);
 }
 
-/// The draft's fields are valid until this thread's next call.
-Draft Outlet::draft(std::string_view body, const PublishOptions* options, MessageRef cause) const {
-    if (options == nullptr && cause.frame == nullptr && scoped_context() == nullptr) [[likely]] {
-        return {body};
-    }
-    thread_local std::string fields;
-    fields.clear();
-    std::string_view key;
-    if (options != nullptr) {
-        key = options->key;
-        cause = options->cause != nullptr ? options->cause->ref() : cause;
-        write_options(fields, *options);
-    }
-    write_lineage(fields, cause);
-    if (const std::size_t size = fields.size() + key.size(); size > max_envelope_bytes) {
-        std::string{}.swap(fields);
-        refuse_size("envelope", size, max_envelope_bytes);
-    }
-    return {body, key, fields};
-}
-
 std::shared_ptr<Lane> Outlet::deferred_lane(const Lane& plain, const PublishOptions& options) const {
+    runtime_->links()->expect_delays("a delayed message");
     validate_duration("delay", options.delay);
     Destination destination = plain.destination;
     destination.due = {options.delay, options.at};
@@ -119,60 +157,5 @@ std::shared_ptr<Lane> Outlet::deferred_lane(const Lane& plain, const PublishOpti
     }
     return runtime_->send_queue().lane(destination);
 }
-
-class RawPublisher::Batch {
-public:
-    const Outlet* outlet;
-    const PublishOptions* options;
-    std::vector<Sent> sent;
-};
-
-void RawPublisher::publish(std::string_view body, const PublishOptions* options) const {
-    outlet_->runtime().links()->transport->check_caller();
-    Sent sent = outlet_->submit(body, options, Outlet::Mode::blocking);
-    Confirm{std::move(sent.chunk), sent.first}.wait();
-}
-
-Confirm RawPublisher::publish_async(std::string_view body, const PublishOptions* options) const {
-    Sent sent = outlet_->submit(body, options, Outlet::Mode::async);
-    return {std::move(sent.chunk), sent.first};
-}
-
-std::optional<Confirm> RawPublisher::try_publish(std::string_view body, const PublishOptions* options) const {
-    Sent sent = outlet_->submit(body, options, Outlet::Mode::try_async);
-    if (!sent.chunk) {
-        return std::nullopt;
-    }
-    return Confirm{std::move(sent.chunk), sent.first};
-}
-
-void RawPublisher::publish_batch(const std::function<void(Batch&)>& fill, const PublishOptions* options) const {
-    if (!options->id.empty()) {
-        throw UsageError{"a batch cannot be given an id: each message needs its own"};
-    }
-    outlet_->runtime().links()->transport->check_caller();
-    Batch batch{outlet_.get(), options, {}};
-    try {
-        fill(batch);
-    } catch (...) {
-        wait_for(batch.sent);
-        throw;
-    }
-    wait_for(batch.sent);
-}
-
-void RawPublisher::add(Batch& batch, std::string_view body) {
-    const std::size_t entries = batch.sent.size();
-    remember(batch.sent, batch.outlet->submit(body, batch.options, Outlet::Mode::batch));
-    if (batch.sent.size() == entries) {
-        return;
-    }
-    // Forget what is confirmed, so that a long range needs no more memory than a short one; stop at a failure.
-    const auto pending = std::ranges::find_if(batch.sent, [](const Sent& sent) { return !sent.chunk->done(); });
-    wait_for({batch.sent.begin(), pending});
-    batch.sent.erase(batch.sent.begin(), pending);
-}
-
-const std::string& RawPublisher::name() const noexcept { return outlet_->name(); }
 
 }  // namespace millrace::detail

@@ -57,8 +57,8 @@ void PullHandle::settle(const Ack& ack) {
     lease_->settle(ack);
 }
 
-RawPublisher RawQueue::publisher(std::string_view content_type) const {
-    auto outlet = std::make_shared<Outlet>(runtime_, Destination{name_}, content_type);
+RawPublisher RawQueue::publisher(PayloadKind kind) const {
+    auto outlet = std::make_shared<Outlet>(runtime_, Outlet::Plan{name_, {Destination{name_}}, kind});
     outlet->set_queue_bytes(max_bytes_);
     return RawPublisher{std::move(outlet)};
 }

@@ -20,6 +20,11 @@ std::string origin_of(const BusOptions& options) {
     return (options.service.empty() ? program_invocation_short_name : options.service) + '@' + host.data();
 }
 
+PublishLimits within(PublishLimits limits, const Capabilities& capabilities) {
+    limits.max_message_bytes = std::min(limits.max_message_bytes, capabilities.max_message_bytes);
+    return limits;
+}
+
 void validate(const BusOptions& options) {
     const PublishLimits& limits = options.publishing;
     validate_range("max_message_bytes", limits.max_message_bytes, 1, std::size_t{256} << 20U);
@@ -39,19 +44,32 @@ std::shared_ptr<Runtime> Runtime::start(const Driver& driver, std::string_view u
     validate(options);
     Url parsed{url};
     auto notices = std::make_shared<Notices>(scheduler, options.on_notice);
-    BackEnd back_end = driver.open(parsed, {scheduler, [notices](const Notice& notice) { notices->raise(notice); }});
+    Services services{scheduler, [notices](const Notice& notice) { notices->raise(notice); }};
+    BackEnd beside;
+    if (const std::optional<std::string> store_url = parsed.take("store")) {
+        Url parsed_store{*store_url};
+        beside = driver_for(parsed_store).open(parsed_store, services);
+        if (!beside.store) {
+            throw UsageError{"the URL's store= names a back end that is not a store"};
+        }
+        services.store = beside.store;
+    }
+    BackEnd back_end = driver.open(parsed, services);
     const Capabilities capabilities = back_end.transport->capabilities();
     auto runtime = std::make_shared<Runtime>(
         std::make_shared<const Links>(Links{std::move(scheduler), std::move(notices), std::move(back_end.transport),
-                                            std::move(back_end.store), capabilities}),
+                                            beside.store ? beside.store : back_end.store, capabilities}),
         options);
+    runtime->store_transport_ = std::move(beside.transport);
     runtime->sender_.start(runtime);
     return runtime;
 }
 
 Runtime::Runtime(std::shared_ptr<const Links> links, const BusOptions& options)
     : links_{std::move(links)},
-      send_queue_{links_, options.publishing, origin_of(options)},
+      options_{options},
+      origin_{origin_of(options)},
+      send_queue_{links_, within(options.publishing, links_->capabilities), origin_},
       exchanges_{links_},
       sender_{links_, send_queue_, exchanges_} {}
 
@@ -60,7 +78,10 @@ Instant Runtime::deadline_after(Duration timeout) const {
 }
 
 std::vector<QueueStats> Runtime::describe(std::optional<std::string_view> queue) const {
-    return inspect([&](Instant deadline) { return links_->transport->describe(queue, deadline); });
+    std::vector<QueueStats> queues =
+        inspect([&](Instant deadline) { return links_->transport->describe(queue, deadline); });
+    std::erase_if(queues, [](const QueueStats& stats) { return stats.name.starts_with(partition_prefix); });
+    return queues;
 }
 
 void Runtime::enlist(std::shared_ptr<Activity> activity) {
@@ -78,13 +99,23 @@ void Runtime::discharge(const Activity& activity) {
 
 std::shared_ptr<Agent> Runtime::pulling_agent(const std::string& queue, Duration lease,
                                               const std::function<std::shared_ptr<Agent>()>& start) {
-    const std::lock_guard lock{pulling_mutex_};
+    const std::lock_guard lock{starting_mutex_};
     std::weak_ptr<Agent>& known = pulling_[{queue, lease}];
     std::shared_ptr<Agent> agent = known.lock();
     if (!agent) {
         known = agent = start();
     }
     return agent;
+}
+
+std::shared_ptr<Activity> Runtime::upper_layer(const std::function<std::shared_ptr<Activity>()>& start) {
+    const std::lock_guard lock{starting_mutex_};
+    std::shared_ptr<Activity> layer = upper_layer_.lock();
+    if (!layer) {
+        upper_layer_ = layer = start();
+        enlist(layer);
+    }
+    return layer;
 }
 
 void Runtime::flush() {
@@ -109,6 +140,9 @@ bool Runtime::close(Duration drain_timeout) {
     const std::exception_ptr failure = send_queue_.flush();
     if (!closed_.exchange(true)) {
         links_->transport->close();
+        if (store_transport_) {
+            store_transport_->close();
+        }
     }
     if (failure != nullptr) {
         std::rethrow_exception(failure);

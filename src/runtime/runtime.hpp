@@ -25,6 +25,8 @@ public:
     Runtime(std::shared_ptr<const Links> links, const BusOptions& options);
 
     [[nodiscard]] const std::shared_ptr<const Links>& links() const noexcept { return links_; }
+    [[nodiscard]] const BusOptions& options() const noexcept { return options_; }
+    [[nodiscard]] const std::string& origin() const noexcept { return origin_; }
     [[nodiscard]] SendQueue& send_queue() noexcept { return send_queue_; }
     [[nodiscard]] Sender& sender() noexcept { return sender_; }
     [[nodiscard]] const Exchanges& exchanges() const noexcept { return exchanges_; }
@@ -55,6 +57,9 @@ public:
     [[nodiscard]] std::shared_ptr<Agent> pulling_agent(const std::string& queue, Duration lease,
                                                        const std::function<std::shared_ptr<Agent>()>& start);
 
+    /// The state that the streams layer keeps for this bus, started at its first use.
+    [[nodiscard]] std::shared_ptr<Activity> upper_layer(const std::function<std::shared_ptr<Activity>()>& start);
+
     /// The right to run a suspect message, which one agent has at a time.
     [[nodiscard]] bool begin_isolation() noexcept { return !isolating_.exchange(true); }
     void end_isolation() noexcept { isolating_ = false; }
@@ -69,13 +74,17 @@ private:
     void expect_open() const;
 
     std::shared_ptr<const Links> links_;
+    std::shared_ptr<Transport> store_transport_;  ///< the other half of a `store=` back end
+    BusOptions options_;
+    std::string origin_;
     SendQueue send_queue_;
     Exchanges exchanges_;
     Sender sender_;
     std::atomic<bool> isolating_{false};
     std::atomic<bool> closed_{false};
 
-    std::mutex pulling_mutex_;
+    std::mutex starting_mutex_;
+    std::weak_ptr<Activity> upper_layer_;
     std::map<std::pair<std::string, Duration>, std::weak_ptr<Agent>> pulling_;
 
     std::mutex mutex_;

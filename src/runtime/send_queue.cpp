@@ -58,18 +58,21 @@ SendQueue::Added SendQueue::add(const std::shared_ptr<Lane>& lane, const Submiss
     }
     const bool new_chunk = !lane->open;
     if (new_chunk) [[unlikely]] {
-        open_chunk(lane, submission.draft.size());
+        open_chunk(lane, submission.drafts.front().size());
     }
     Chunk& chunk = *lane->chunks.back();
     const std::size_t before = chunk.bytes();
-    if (lane->shared_for != submission.outlet) [[unlikely]] {
-        share_fields(*lane, submission);
+    if (submission.letterhead != nullptr && lane->shared_for != submission.letterhead->serial) [[unlikely]] {
+        share_fields(*lane, *submission.letterhead);
     }
-    const std::uint32_t index = chunk.add(submission.draft, submission.watched);
+    const std::uint32_t first = chunk.count();
+    for (const Draft& draft : submission.drafts) {
+        chunk.add(draft, submission.watched);
+    }
     Load& load = load_of(*lane);
-    load.messages += 1;
+    load.messages += submission.drafts.size();
     load.bytes += chunk.bytes() - before;
-    Added added{{lane->chunks.back(), index, index + 1}, new_chunk};
+    Added added{{lane->chunks.back(), first, chunk.count()}, new_chunk};
     if (chunk.bytes() >= frame_limit(*lane)) [[unlikely]] {
         lane->open = false;
         lane->size_hint = chunk.bytes();
@@ -136,18 +139,17 @@ void SendQueue::open_chunk(const std::shared_ptr<Lane>& lane, std::size_t first_
     }
 }
 
-void SendQueue::share_fields(Lane& lane, const Submission& submission) {
+void SendQueue::share_fields(Lane& lane, const Letterhead& letterhead) {
     Scheduler& scheduler = *links_->scheduler;
     const auto prefix = make_id_prefix(scheduler.random(), scheduler.random());
     shared_fields_.clear();
     FieldWriter{shared_fields_}
         .text(Field::id_prefix, {prefix.data(), prefix.size()})
         .number(Field::first_seen, scheduler.wall_time().time_since_epoch().count())
-        .text(Field::origin, origin_)
-        .text(Field::content_type, submission.content_type)
-        .text(Field::destination, lane.destination.name);
+        .text(Field::origin, origin_);
+    shared_fields_ += letterhead.fields;
     lane.chunks.back()->share(shared_fields_);
-    lane.shared_for = submission.outlet;
+    lane.shared_for = letterhead.serial;
 }
 
 void SendQueue::set_paused(bool paused) {

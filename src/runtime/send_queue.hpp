@@ -14,11 +14,16 @@
 
 namespace millrace::detail {
 
-/// One message for SendQueue::add.
+/// What the messages of one outlet share.
+struct Letterhead {
+    std::uint64_t serial = 0;  ///< not zero, and no other outlet's
+    std::string fields;
+};
+
+/// Messages for SendQueue::add, which go into one frame.
 struct Submission {
-    Draft draft;
-    std::uint64_t outlet = 0;  ///< zero if the draft's fields are complete
-    std::string_view content_type{};
+    std::span<const Draft> drafts;
+    const Letterhead* letterhead = nullptr;  ///< null if the drafts' fields are complete
     bool watched = false;
     bool may_wait = true;
 };
@@ -72,7 +77,7 @@ private:
     [[nodiscard]] bool has_room(const Lane& lane) const noexcept;
     bool wait_for_room(std::unique_lock<std::mutex>& lock, const Lane& lane, bool may_wait);
     void open_chunk(const std::shared_ptr<Lane>& lane, std::size_t first_bytes);
-    void share_fields(Lane& lane, const Submission& submission);
+    void share_fields(Lane& lane, const Letterhead& letterhead);
     void unlist_empty();
     void note_failure(const std::shared_ptr<Chunk>& chunk);
     [[nodiscard]] Load& load_of(const Lane& lane) {

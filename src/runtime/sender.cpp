@@ -22,6 +22,18 @@ void Sender::start(std::weak_ptr<void> owner) {
     task_.bind(std::move(owner), [this] { return round(); });
 }
 
+void Sender::tell_of_full_queues(std::function<void(std::string_view)> listener) {
+    const std::lock_guard lock{listener_mutex_};
+    listener_ = std::move(listener);
+}
+
+void Sender::on_full(std::string_view queue) {
+    const std::lock_guard lock{listener_mutex_};
+    if (listener_) {
+        listener_(queue);
+    }
+}
+
 Instant Sender::round() {
     Instant now = links_->scheduler->now();
     expire(now);
@@ -74,6 +86,7 @@ void Sender::attempt(Instant now) {
             backoff_.reset();
             links_->notices->back_end_worked();
             if (full) {
+                on_full(full->queue);
                 queue_->block(shipment_->meet(*full), *full, now);
                 return;
             }

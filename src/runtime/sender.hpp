@@ -22,7 +22,11 @@ public:
     /// As wake(), but an idle sender's commit is made on this thread, which saves two hand-offs.
     void lend_this_thread() { task_.run_here_if_idle(); }
 
+    /// `listener` runs on the sending thread, and must not block.
+    void tell_of_full_queues(std::function<void(std::string_view)> listener);
+
 private:
+    void on_full(std::string_view queue);
     Instant round();
     void expire(Instant now);
     void attempt(Instant now);
@@ -38,6 +42,9 @@ private:
     Backoff backoff_ = reconnect_backoff;
     Instant not_before_ = Instant::min();
     std::string trouble_;
+
+    std::mutex listener_mutex_;
+    std::function<void(std::string_view)> listener_;
 };
 
 }  // namespace millrace::detail

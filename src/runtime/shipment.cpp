@@ -61,7 +61,7 @@ const SendBatch& Shipment::prepare(const Exchanges& exchanges, Scheduler& schedu
 
 void Shipment::add_part(Parcel& parcel, std::string_view queue, FramePtr frame) {
     const Destination& destination = parcel.lane->destination;
-    const bool spill = destination.source != Source::user && !destination.due.deferred() && full_.contains(queue);
+    const bool spill = !destination.waits() && !destination.due.deferred() && full_.contains(queue);
     batch_.parts.push_back({queue, std::move(frame), destination.due, spill});
     lanes_.push_back(parcel.lane);
 }
@@ -117,7 +117,7 @@ std::vector<Parcel> Shipment::meet(const Full& full) {
     for (std::size_t index = 0; index < batch_.parts.size(); ++index) {
         const SendBatch::Part& part = batch_.parts[index];
         if (part.queue == full.queue && !part.due.deferred() && full.options.when_full != WhenFull::reject &&
-            lanes_[index]->destination.source == Source::user) {
+            lanes_[index]->destination.waits()) {
             waiting.insert(lanes_[index].get());
         }
     }

@@ -9,6 +9,7 @@
 #include <asio/post.hpp>
 #include <asio/steady_timer.hpp>
 #include <atomic>
+#include <ctime>
 #include <random>
 #include <thread>
 #include <vector>
@@ -102,6 +103,12 @@ public:
     ~ThreadScheduler() override { shut_down(); }
 
     [[nodiscard]] Instant now() const override { return std::chrono::steady_clock::now(); }
+
+    [[nodiscard]] Instant rough_now() const override {
+        timespec time{};
+        clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+        return Instant{std::chrono::seconds{time.tv_sec} + std::chrono::nanoseconds{time.tv_nsec}};
+    }
 
     [[nodiscard]] std::chrono::system_clock::time_point exact_wall_time() const override {
         return std::chrono::system_clock::now();

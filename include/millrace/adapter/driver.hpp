@@ -13,12 +13,13 @@ namespace millrace {
 /// What the runtime lends to a back end.
 struct Services {
     std::shared_ptr<Scheduler> scheduler;
-    NoticeHandler notify;  ///< does not block, and may be called from any thread
+    NoticeHandler notify;            ///< does not block, and may be called from any thread
+    std::shared_ptr<Store> store{};  ///< the one that the URL names with `store=`, if any
 };
 
 struct BackEnd {
     std::shared_ptr<Transport> transport;
-    std::shared_ptr<Store> store;
+    std::shared_ptr<Store> store{};  ///< null if it is not one
 };
 
 /// Opens one kind of back end.
@@ -26,6 +27,12 @@ struct Driver {
     BackEnd (*open)(Url& url, const Services& services);
     std::string (*schema)() = nullptr;  ///< null if it has no schema
 };
+
+/// Makes Bus::connect open URLs of this scheme with the driver. Throws UsageError if another driver has it.
+void register_scheme(std::string_view scheme, const Driver& driver);
+
+/// Throws a UsageError that lists the registered schemes.
+[[nodiscard]] Driver driver_for(const Url& url);
 
 /// Each is defined by the target of the same name, such as `millrace::sqlite`.
 [[nodiscard]] Driver memory_driver();

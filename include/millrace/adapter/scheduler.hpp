@@ -24,6 +24,10 @@ public:
     virtual ~Scheduler() = default;
 
     [[nodiscard]] virtual Instant now() const = 0;
+
+    /// Behind now() by a few milliseconds at most, and cheap enough to read for each message.
+    [[nodiscard]] virtual Instant rough_now() const { return now(); }
+
     [[nodiscard]] virtual std::chrono::system_clock::time_point exact_wall_time() const = 0;
     [[nodiscard]] Timestamp wall_time() const { return std::chrono::floor<Duration>(exact_wall_time()); }
     [[nodiscard]] virtual std::uint64_t random() = 0;

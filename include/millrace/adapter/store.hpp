@@ -40,13 +40,16 @@ public:
 
     virtual ~Store() = default;
 
-    /// The records whose keys are in [from, to).
-    [[nodiscard]] virtual Scan scan(std::string_view from, std::string_view to, Instant deadline) = 0;
+    /// The records whose keys are in [from, to): the first `most` of them.
+    [[nodiscard]] virtual Scan scan(std::string_view from, std::string_view to, std::size_t most, Instant deadline) = 0;
 
     /// Does all the writes, giving each put record `version`, or none if an expectation fails.
     [[nodiscard]] virtual bool commit(std::span<const Write> writes, std::uint64_t version, Instant deadline) = 0;
 
     [[nodiscard]] std::optional<Record> get(std::string_view key, Instant deadline);
+
+    /// The records whose keys begin with `prefix`, whose last byte must not be 0xFF.
+    [[nodiscard]] Scan scan_prefix(std::string_view prefix, Instant deadline, std::size_t most = INT32_MAX);
 };
 
 }  // namespace millrace

@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <millrace/adapter/frame.hpp>
+#include <millrace/adapter/partitions.hpp>
 #include <millrace/topology.hpp>
 #include <optional>
 #include <span>
@@ -17,6 +18,14 @@ namespace millrace {
 /// What the runtime may know about a back end.
 struct Capabilities {
     bool durable = true;
+    bool rewindable = false;  ///< Transport::partitions() is not null
+    bool delays = false;      ///< it honours SendBatch::Part::due
+    bool limits = false;      ///< it honours QueueOptions
+    bool inspects = false;    ///< describe(), peek() and remove() work
+    bool atomic = false;      ///< a batch is stored whole or not at all, and once however often it is sent
+    bool renews = false;      ///< it keeps a lease alive, and ends one at once when a message is given back
+    bool isolates = false;    ///< it finds the message that keeps killing its worker
+    std::size_t max_message_bytes = SIZE_MAX;
     bool packs_frames = false;   ///< it stores Frame::packed(), so publishers may prepare that on their own threads
     Duration settle_interval{};  ///< how long a few acks should gather before they cost a commit
 };
@@ -73,6 +82,9 @@ struct Delivery {
     std::vector<Slice> slices;
     Standing standing = Standing::fresh;
     std::string reason{};
+    /// Where all the slices came as one message of the back end's: its number and its part of a Position.
+    std::optional<std::uint64_t> sequence{};
+    std::string part{};
 };
 
 /// Some messages of one delivery.
@@ -133,13 +145,15 @@ public:
     /// One queue, or all of them by name. It creates none.
     [[nodiscard]] virtual std::vector<QueueStats> describe(std::optional<std::string_view> queue, Instant deadline) = 0;
 
-    /// Stores all of the batch durably, or none of it. Creates the queues that it names.
+    /// Returns once all of the batch is durable. Creates the queues that it names.
     [[nodiscard]] virtual std::optional<Full> send(const SendBatch& batch, Instant deadline) = 0;
 
     /// Does not block: the first turn reaches the back end.
     [[nodiscard]] virtual std::unique_ptr<Receiver> receive(std::string_view queue, ReceiverOptions options) = 0;
 
     [[nodiscard]] virtual std::vector<Slice> peek(std::string_view queue, std::size_t count, Instant deadline) = 0;
+
+    [[nodiscard]] virtual Partitions* partitions() { return nullptr; }
 
     /// Throws UsageError if the calling thread holds something that a send would wait for.
     virtual void check_caller() const {}

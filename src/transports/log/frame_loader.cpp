@@ -5,7 +5,6 @@
 #include <algorithm>
 
 namespace millrace::log {
-namespace {
 
 LoadedFrame decode(LogId log, const StoredFrame& stored) {
     const Range range = stored.range();
@@ -25,8 +24,6 @@ LoadedFrame decode(LogId log, const StoredFrame& stored) {
                 fmt::format("corrupt frame of messages {} to {}: {}", range.first, range.end - 1, error.what())};
     }
 }
-
-}  // namespace
 
 Slice LoadedFrame::slice(Range wanted) const {
     const std::uint64_t first = std::max(wanted.first, range.first);

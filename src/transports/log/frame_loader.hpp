@@ -18,6 +18,8 @@ struct LoadedFrame {
     [[nodiscard]] Slice slice(Range wanted) const;
 };
 
+[[nodiscard]] LoadedFrame decode(LogId log, const StoredFrame& stored);
+
 /// Reads and decodes one log's frames. It keeps the last if only part was wanted, since the rest is wanted next.
 class FrameLoader {
 public:

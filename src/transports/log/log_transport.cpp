@@ -4,6 +4,7 @@
 
 #include "transports/log/engine.hpp"
 #include "transports/log/inspection.hpp"
+#include "transports/log/log_partitions.hpp"
 #include "transports/log/log_receiver.hpp"
 #include "transports/log/room.hpp"
 
@@ -12,10 +13,16 @@ namespace {
 
 class LogTransport final : public Transport {
 public:
-    explicit LogTransport(std::shared_ptr<Engine> engine) : engine_{std::move(engine)} {}
+    explicit LogTransport(std::shared_ptr<Engine> engine) : engine_{std::move(engine)}, partitions_{*engine_} {}
     ~LogTransport() override { engine_->storage->close(); }
 
-    [[nodiscard]] Capabilities capabilities() const override { return engine_->storage->traits().capabilities; }
+    [[nodiscard]] Capabilities capabilities() const override {
+        Capabilities all = engine_->storage->traits().capabilities;
+        all.rewindable = all.delays = all.limits = all.inspects = all.atomic = all.renews = all.isolates = true;
+        return all;
+    }
+
+    Partitions* partitions() override { return &partitions_; }
 
     QueueOptions declare(std::string_view queue, const QueueOptions* options, Instant deadline) override {
         return engine_->catalog.declare(queue, options, deadline).options;
@@ -118,6 +125,7 @@ private:
     }
 
     std::shared_ptr<Engine> engine_;
+    LogPartitions partitions_;
 };
 
 }  // namespace

@@ -15,10 +15,11 @@ namespace millrace::log {
 /// Gathers the changes to a log until its reader takes them.
 class Doorbell {
 public:
-    explicit Doorbell(std::function<void()> wake) : wake_{std::move(wake)} {}
+    /// One that does not gather wakes its reader at every ring.
+    explicit Doorbell(std::function<void()> wake, bool gathers = true) : wake_{std::move(wake)}, gathers_{gathers} {}
 
     void ring(Change change) {
-        if ((pending_.fetch_or(change) & change) != change) {
+        if (!gathers_ || (pending_.fetch_or(change) & change) != change) {
             wake_();
         }
     }
@@ -27,6 +28,7 @@ public:
 
 private:
     std::function<void()> wake_;
+    bool gathers_;
     std::atomic<Change> pending_{0};
 };
 

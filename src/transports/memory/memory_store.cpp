@@ -2,10 +2,11 @@
 
 namespace millrace::memory {
 
-Store::Scan MemoryStore::scan(std::string_view from, std::string_view to, Instant /*deadline*/) {
+Store::Scan MemoryStore::scan(std::string_view from, std::string_view to, std::size_t most, Instant /*deadline*/) {
     const std::lock_guard lock{mutex_};
     Scan found{.records = {}, .now = scheduler_->wall_time()};
-    for (auto record = records_.lower_bound(from); record != records_.end() && record->first < to; ++record) {
+    for (auto record = records_.lower_bound(from);
+         record != records_.end() && record->first < to && found.records.size() < most; ++record) {
         found.records.push_back(record->second);
     }
     return found;

@@ -12,7 +12,7 @@ class MemoryStore final : public Store {
 public:
     explicit MemoryStore(std::shared_ptr<Scheduler> scheduler) noexcept : scheduler_{std::move(scheduler)} {}
 
-    Scan scan(std::string_view from, std::string_view to, Instant deadline) override;
+    Scan scan(std::string_view from, std::string_view to, std::size_t most, Instant deadline) override;
     bool commit(std::span<const Write> writes, std::uint64_t version, Instant deadline) override;
 
 private:

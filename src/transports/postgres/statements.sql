@@ -63,6 +63,6 @@ SELECT pg_notify('millrace', $1), set_config('synchronous_commit', 'off', true)
 
 -- name: scan_records
 SELECT now, key, value, version, written FROM clock_timestamp() now
-LEFT JOIN millrace.records ON key >= $1 AND key < $2 ORDER BY key
+LEFT JOIN (SELECT * FROM millrace.records WHERE key >= $1 AND key < $2 ORDER BY key LIMIT $3) r ON true ORDER BY key
 -- name: commit_records
 SELECT millrace.commit_records($1, $2, $3, $4, $5)

@@ -79,9 +79,9 @@ std::string SqlStorage::snapshot(log::LogId id, Instant deadline) {
 }
 
 // The statement gives one row with a null key when nothing matches, so that the time always comes back.
-Store::Scan SqlStorage::scan(std::string_view from, std::string_view to, Instant deadline) {
+Store::Scan SqlStorage::scan(std::string_view from, std::string_view to, std::size_t most, Instant deadline) {
     Scan found;
-    database_->run(Access::read, deadline, "scan_records", {Blob{from}, Blob{to}}, [&found](const Row& row) {
+    database_->run(Access::read, deadline, "scan_records", {Blob{from}, Blob{to}, most}, [&found](const Row& row) {
         found.now = row.time(0);
         if (!row.null(1)) {
             found.records.push_back({std::string{row.bytes(1)}, std::string{row.bytes(2)}, row.count(3), row.time(4)});

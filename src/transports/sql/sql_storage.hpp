@@ -15,7 +15,7 @@ public:
     std::vector<log::LogStatus> list(std::optional<std::string_view> name, Instant deadline) override;
     log::Deferred count_deferred(log::LogId id, Instant deadline) override;
     std::string snapshot(log::LogId id, Instant deadline) override;
-    Scan scan(std::string_view from, std::string_view to, Instant deadline) override;
+    Scan scan(std::string_view from, std::string_view to, std::size_t most, Instant deadline) override;
 
 protected:
     explicit SqlStorage(std::shared_ptr<Database> database) noexcept : database_{std::move(database)} {}

@@ -119,7 +119,7 @@ FROM millrace_deferred, (SELECT CAST(round((julianday('now') - 2440587.5) * 8640
 -- name: scan_records
 SELECT now, key, value, version, written
 FROM (SELECT CAST(round((julianday('now') - 2440587.5) * 86400000) AS INTEGER) AS now)
-LEFT JOIN millrace_records ON key >= ?1 AND key < ?2 ORDER BY key
+LEFT JOIN (SELECT * FROM millrace_records WHERE key >= ?1 AND key < ?2 ORDER BY key LIMIT ?3) ORDER BY key
 -- name: record_version
 SELECT version FROM millrace_records WHERE key = ?1
 -- name: put_record
