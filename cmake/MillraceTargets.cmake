@@ -10,10 +10,6 @@ function(millrace_library name folder)
     set(target millrace_${name})
 
     file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
-    if(NOT sources) # BOOTSTRAP
-        file(CONFIGURE OUTPUT empty.cpp CONTENT "") # BOOTSTRAP
-        set(sources "${CMAKE_CURRENT_BINARY_DIR}/empty.cpp") # BOOTSTRAP
-    endif() # BOOTSTRAP
     add_library(${target} STATIC ${sources})
     add_library(millrace::${name} ALIAS ${target})
     set_target_properties(${target} PROPERTIES EXPORT_NAME ${name} OUTPUT_NAME ${target} POSITION_INDEPENDENT_CODE ON)

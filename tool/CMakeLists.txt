@@ -2,9 +2,6 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-if(NOT sources) # BOOTSTRAP
-    return() # BOOTSTRAP
-endif() # BOOTSTRAP
 millrace_program(millrace_tool ${sources})
 set_target_properties(millrace_tool PROPERTIES OUTPUT_NAME millrace)
 target_compile_definitions(millrace_tool PRIVATE MILLRACE_VERSION="${PROJECT_VERSION}")
