@@ -21,6 +21,10 @@ millrace_back_end(sqlite LAYERS sql PACKAGES sqlite3)
 millrace_back_end(postgres LAYERS sql PACKAGES libpq)
 
 millrace_library(testing testing LAYERS runtime memory)
+file(GLOB conformance_sources CONFIGURE_DEPENDS testing/conformance/*.cpp)
+target_sources(millrace_testing PRIVATE ${conformance_sources})
+# The cases take far longer to optimise than to run.
+set_source_files_properties(${conformance_sources} PROPERTIES COMPILE_OPTIONS -O0)
 
-millrace_library(millrace connect LAYERS testing runtime ${MILLRACE_BACK_ENDS})
+millrace_library(millrace connect LAYERS runtime ${MILLRACE_BACK_ENDS})
 target_compile_definitions(millrace_millrace PUBLIC ${MILLRACE_BACK_END_DEFINITIONS})

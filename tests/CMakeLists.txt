@@ -16,7 +16,7 @@ add_library(millrace_test_support STATIC ${support_sources})
 target_include_directories(millrace_test_support PUBLIC "${PROJECT_SOURCE_DIR}/src" "${CMAKE_CURRENT_SOURCE_DIR}")
 target_compile_definitions(millrace_test_support PUBLIC MILLRACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(millrace_test_support
-    PUBLIC millrace::millrace GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
+    PUBLIC millrace::millrace millrace::testing GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
 target_precompile_headers(millrace_test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 
 # Tests reach behind the library to set up faults, so they link the databases' own clients.
@@ -54,3 +54,5 @@ if(TARGET tool_tests)
     # On one source, since a definition on the target would keep it from sharing the precompiled header.
     set_property(SOURCE tool/tool_fixture.cpp PROPERTY COMPILE_DEFINITIONS MILLRACE_TOOL="$<TARGET_FILE:millrace_tool>")
 endif()
+
+add_subdirectory(docs)
