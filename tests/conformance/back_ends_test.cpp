@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <millrace/testing/conformance.hpp>
 #include <optional>
@@ -19,16 +20,16 @@ using Check = std::function<void(const Subject&)>;
 /// Makes a subject, gives it to the check, and clears up.
 using Stage = void (*)(const Check&);
 
-Subject memory_subject() {
-    return {.driver = memory_driver(), .fresh_url = [] { return "memory:"; }, .shared = false};
+void on_memory(const Check& check) {
+    check({.driver = memory_driver(), .fresh_url = [] { return "memory:"; }, .shared = false, .remote = false});
 }
-
-void on_memory(const Check& check) { check(memory_subject()); }
 
 #ifdef MILLRACE_WITH_SQLITE
 void on_sqlite(const Check& check) {
     std::optional<TempDir> folder;
-    check({.driver = sqlite_driver(), .fresh_url = [&] { return "sqlite:" + (folder.emplace() / "bus.db").string(); }});
+    check({.driver = sqlite_driver(),
+           .fresh_url = [&] { return "sqlite:" + (folder.emplace() / "bus.db").string(); },
+           .remote = false});
 }
 #endif
 
@@ -70,18 +71,17 @@ void add(const std::string& back_end, Stage stage, std::string_view topic, std::
                           __LINE__, [=] { return new StagedTest{stage, check}; });
 }
 
-void add_cases(const std::string& back_end, Stage stage, const std::vector<Case>& cases) {
-    for (const Case& each : cases) {
-        add(back_end, stage, each.topic, each.name, each.run);
+/// Listing the tests must need no server, so what a back end lacks is stated here, and a test checks the statement.
+void add_back_end(const std::string& back_end, Stage stage, const conformance::Features& lacks = {}) {
+    std::size_t count = 0;
+    for (const Case& each : conformance::all_cases()) {
+        if (std::ranges::find_first_of(each.needs, lacks) == each.needs.end()) {
+            add(back_end, stage, each.topic, each.name, each.run);
+            ++count;
+        }
     }
-}
-
-/// A database runs every case, so listing the tests needs no server. That it declares as much is a test of its own.
-[[maybe_unused]] void add_database(const std::string& back_end, Stage stage) {
-    add_cases(back_end, stage, conformance::all_cases());
-    add(back_end, stage, "features", "every_case_applies", [](const Subject& subject) {
-        EXPECT_EQ(conformance::cases_for(subject).size(), conformance::all_cases().size());
-    });
+    add(back_end, stage, "features", "choose_these_cases",
+        [count](const Subject& subject) { EXPECT_EQ(conformance::cases_for(subject).size(), count); });
 }
 
 }  // namespace
@@ -89,14 +89,15 @@ void add_cases(const std::string& back_end, Stage stage, const std::vector<Case>
 
 int main(int argc, char** argv) {
     using namespace millrace::test;
+    using enum millrace::conformance::Feature;
     testing::InitGoogleTest(&argc, argv);
-    add_cases("memory", on_memory, millrace::conformance::cases_for(memory_subject()));
+    add_back_end("memory", on_memory, {second_connection, deduplication});
 #ifdef MILLRACE_WITH_SQLITE
-    add_database("sqlite", on_sqlite);
+    add_back_end("sqlite", on_sqlite, {deduplication});
 #endif
 #ifdef MILLRACE_WITH_POSTGRES
-    add_database("postgres", on_postgres);
-    add_database("pgbouncer", on_pgbouncer);
+    add_back_end("postgres", on_postgres);
+    add_back_end("pgbouncer", on_pgbouncer);
 #endif
     return RUN_ALL_TESTS();
 }

@@ -2,7 +2,7 @@
 
 // The suite that defines a back end. It needs no test framework: link millrace::testing, and run each case.
 //
-//     const conformance::Subject subject{.driver = my_driver(), .fresh_url = make_scratch_url, .shared = true};
+//     const conformance::Subject subject{.driver = my_driver(), .fresh_url = make_scratch_url};
 //     for (const conformance::Case& each : conformance::cases_for(subject)) {
 //         each.run(subject);
 //     }
@@ -24,6 +24,7 @@ struct Subject {
     /// The URL of an empty back end. Nothing is still connected to the URLs that it gave before.
     std::function<std::string()> fresh_url;
     bool shared = true;  ///< a second Bus on the same URL sees the same data
+    bool remote = true;  ///< an answer can be lost on its way, so a stored batch may be sent again
 };
 
 /// What a case may need beyond sending, receiving and settling. Having a feature only ever adds cases.
@@ -32,7 +33,7 @@ enum class Feature : std::uint8_t {
     limits,             ///< QueueOptions
     store,              ///< a Store, and so exchanges
     atomic_send,        ///< a batch for several queues is stored whole or not at all
-    deduplication,      ///< a batch that is sent again is stored once
+    deduplication,      ///< Subject::remote: a batch that is sent again is stored once
     peek,               ///< Transport::peek
     stats,              ///< Transport::describe
     removal,            ///< Transport::remove

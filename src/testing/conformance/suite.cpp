@@ -25,7 +25,7 @@ Features features_of(const Subject& subject) {
     if (rig.has_store()) {
         features.insert(store);
     }
-    if (rig.transport().capabilities().durable) {
+    if (subject.remote) {
         features.insert(deduplication);
     }
     if (subject.shared) {
