@@ -37,19 +37,24 @@ void an_idle_consumer_takes_over_unprompted(const Subject& subject) {
     expect_equal(bodies(inbox.wait_for(1)), {"orphan"});
 }
 
-void a_worker_that_was_replaced_is_told_and_cannot_settle(const Subject& subject) {
+/// A frozen worker's message goes to another. Its first turn on waking may or may not carry its ack.
+void expect_fenced(const Subject& subject, bool acks) {
     const Rig rig{subject};
     rig.queue().publish("body");
     Worker frozen{rig, short_lease};
     const ReceiptRange stale = frozen.take().ranges.front();
     Worker heir{rig};
     expect_equal(heir.take().bodies, {"body"});
-    expect(frozen.turn().lost == std::vector{stale.receipt}, "the next turn names the lost receipt");
-    frozen.close({.done = {stale}});
+    const Settlement ack{.done = {stale}};
+    expect(frozen.turn(acks ? ack : Settlement{}).lost == std::vector{stale.receipt}, "the lost receipt is named");
+    frozen.close(ack);
     expect_empty(rig.queue());
     heir.close();
     expect_holds(rig.queue(), {"body"});
 }
+
+void a_replaced_worker_is_told_and_cannot_settle(const Subject& subject) { expect_fenced(subject, false); }
+void a_replaced_worker_is_told_that_its_ack_came_late(const Subject& subject) { expect_fenced(subject, true); }
 
 void a_handler_may_outlast_its_lease(const Subject& subject) {
     constexpr Duration lease = 1s;
@@ -141,7 +146,8 @@ std::vector<Case> lease_cases() {
     return {
         MILLRACE_CASE(a_dead_workers_messages_are_redelivered, leases),
         MILLRACE_CASE(an_idle_consumer_takes_over_unprompted, leases),
-        MILLRACE_CASE(a_worker_that_was_replaced_is_told_and_cannot_settle, leases),
+        MILLRACE_CASE(a_replaced_worker_is_told_and_cannot_settle, leases),
+        MILLRACE_CASE(a_replaced_worker_is_told_that_its_ack_came_late, leases),
         MILLRACE_CASE(a_handler_may_outlast_its_lease, leases),
         MILLRACE_CASE(only_the_message_that_kills_its_workers_is_parked, leases, isolation),
         MILLRACE_CASE(a_consumer_runs_suspects_alone, leases, isolation, stats),
