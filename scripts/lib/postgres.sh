@@ -34,7 +34,7 @@ postgres_create_role() {
     as_server_user "$postgres_bin/psql" --no-psqlrc --quiet --set=ON_ERROR_STOP=1 \
         --host=127.0.0.1 --port="$(server_port postgres)" --username=postgres \
         --command='DROP DATABASE IF EXISTS millrace' --command='DROP ROLE IF EXISTS millrace' \
-        --command='CREATE ROLE millrace LOGIN CREATEDB' --command='CREATE DATABASE millrace OWNER millrace' \
+        --command='CREATE ROLE millrace LOGIN CREATEDB IN ROLE pg_signal_backend' --command='CREATE DATABASE millrace OWNER millrace' \
         >>"$instance/postgres/log" 2>&1 || failed_to_start postgres
     touch "$instance/postgres/ready"
 }

@@ -37,7 +37,7 @@ Duration parse_duration(std::string_view text) {
     const std::string lower = detail::to_lower(text);
     std::string_view rest = lower;
     skip_spaces(rest);
-    if (rest == "0") {
+    if (rest.substr(0, rest.find_last_not_of(" \t") + 1) == "0") {
         return {};
     }
     double total = 0;

@@ -113,8 +113,9 @@ Draft Outlet::draft(std::string_view body, const PublishOptions* options, Messag
 std::shared_ptr<Lane> Outlet::deferred_lane(const Lane& plain, const PublishOptions& options) const {
     validate_duration("delay", options.delay);
     Destination destination = plain.destination;
-    destination.due = {options.delay, options.at};
-    if (options.at && *options.at > runtime_->links()->scheduler->wall_time() + max_duration) {
+    destination.due = {options.delay,
+                       options.at ? std::optional{std::chrono::ceil<Duration>(*options.at)} : std::nullopt};
+    if (destination.due.at > runtime_->links()->scheduler->wall_time() + max_duration) {
         throw UsageError{"the due time is more than a hundred years away"};
     }
     return runtime_->send_queue().lane(destination);

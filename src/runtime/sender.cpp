@@ -66,9 +66,11 @@ void Sender::expire(Instant now) {
 void Sender::attempt(Instant now) {
     const Instant soon = now + (queue_->limits().confirm_timeout / first_attempt_parts);
     const Instant deadline = trouble_.empty() ? soon : std::max(soon, shipment_->deadline());
+    bool sent = false;
     try {
         const SendBatch& batch = shipment_->prepare(*exchanges_, *links_->scheduler, deadline);
         if (!batch.parts.empty()) {
+            sent = true;
             const std::optional<Full> full = links_->transport->send(batch, deadline);
             trouble_.clear();
             backoff_.reset();
@@ -82,7 +84,9 @@ void Sender::attempt(Instant now) {
     } catch (const Unavailable& error) {
         try_later(error);
     } catch (const OutcomeUnknown& error) {
-        shipment_->mark_in_doubt();
+        if (sent) {
+            shipment_->mark_in_doubt();
+        }
         try_later(error);
     } catch (const std::exception& error) {
         finish(shipment_->take_until(Instant::max()),

@@ -65,7 +65,7 @@ public:
 private:
     bool grow_to(std::uint32_t wanted) {
         const std::lock_guard lock{mutex_};
-        if (!joined_ && threads_.size() < std::min(wanted, limit_)) {
+        while (!joined_ && threads_.size() < std::min(wanted, limit_)) {
             threads_.emplace_back([this] {
                 pthread_setname_np(pthread_self(), name_);
                 context_.run();

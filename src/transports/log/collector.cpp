@@ -8,7 +8,24 @@
 
 namespace millrace::log {
 
+namespace {
+
 using Standing = Delivery::Standing;
+
+std::vector<Range> without(const std::vector<Range>& ranges, const ReceiptRange& settled) {
+    std::vector<Range> left;
+    for (const Range& range : ranges) {
+        for (const Range part : {Range{range.first, std::min(range.end, settled.first)},
+                                 Range{std::max(range.first, settled.first + settled.count), range.end}}) {
+            if (part.first < part.end) {
+                left.push_back(part);
+            }
+        }
+    }
+    return left;
+}
+
+}  // namespace
 
 /// The outcome of one collection, which takes effect only if all of it could be read.
 struct Collector::Gathered {
@@ -42,8 +59,9 @@ void Collector::collect(Replica& replica, const Settlement& settled, Credit cred
         return lost;
     });
     for (Delivery& delivery : gathered.deliveries) {
+        Range& held = out_[delivery.receipt].emplace_back(Range{delivery.first, delivery.first});
         for (const Slice& slice : delivery.slices) {
-            out_[delivery.receipt] += slice.count;
+            held.end += slice.count;
         }
         turn.deliveries.push_back(std::move(delivery));
     }
@@ -133,7 +151,7 @@ void Collector::forget(const Settlement& settled) {
     for (const auto* ranges : {&settled.done, &settled.returned}) {
         for (const ReceiptRange& range : *ranges) {
             const auto out = out_.find(range.receipt);
-            if (out != out_.end() && (out->second -= std::min(out->second, range.count)) == 0) {
+            if (out != out_.end() && (out->second = without(out->second, range)).empty()) {
                 out_.erase(out);
             }
         }

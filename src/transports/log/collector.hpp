@@ -50,7 +50,7 @@ private:
     FrameLoader loader_;
     std::uint64_t reloads_ = 0;
     std::size_t typical_bytes_ = 0;
-    std::map<std::uint64_t, std::uint64_t> out_;  ///< how many messages of each receipt the consumer holds
+    std::map<std::uint64_t, std::vector<Range>> out_;  ///< what the consumer holds, by receipt
     Settlement own_;
     ReceiptRange gap_;  ///< the last gap found; it may reach beyond the lease
 };

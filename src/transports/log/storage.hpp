@@ -206,7 +206,7 @@ public:
     [[nodiscard]] virtual Deferred count_deferred(LogId log, Instant deadline) = 0;
 
     /// Stores every part, or none if a log that is not empty would pass its max_bytes: then it returns that log.
-    /// An append with the id of one that was stored does nothing.
+    /// If it can throw OutcomeUnknown and go on working, an append with the id of one that was stored does nothing.
     [[nodiscard]] virtual std::optional<LogInfo> append(const Append& append, Instant deadline) = 0;
 
     /// Visits in order the frames that overlap `range`, until they add up to `max_bytes`. With zero bytes it visits

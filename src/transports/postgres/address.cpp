@@ -21,6 +21,15 @@ namespace {
 
 }  // namespace
 
+void expect_whole_password(const Url& url) {
+    for (const auto& [name, value] : url.parameters()) {
+        const bool may_hold_at = url.location().find('@') != std::string::npos || name == "user" || name == "password";
+        if (name.find('@') != std::string::npos || (!may_hold_at && value.find('@') != std::string::npos)) {
+            malformed();
+        }
+    }
+}
+
 Address address_of(const Url& url) {
     const std::string& location = url.location();
     const std::size_t at = location.find('@');
@@ -51,9 +60,6 @@ Address address_of(const Url& url) {
     }
     for (const auto& parameter : url.parameters()) {
         if (std::ranges::find(keywords, parameter.first) == keywords.end()) {
-            if ((parameter.first + parameter.second).find('@') != std::string::npos) {
-                malformed();
-            }
             throw UsageError{fmt::format("PostgreSQL URLs have no parameter {}", detail::quoted(parameter.first))};
         }
         address.push_back(parameter);

@@ -73,6 +73,7 @@ std::unique_ptr<Connection> first_connection(const postgres::Address& address, b
 }
 
 BackEnd open(Url& url, const Services& services) {
+    postgres::expect_whole_password(url);
     const sql::Settings settings = sql::Settings::take_from(url);
     const std::string_view listen = url.take_choice("listen", {"auto", "on", "off"});
     const Duration rest = parse_duration(url.take("reuse_after").value_or("10s"));
@@ -81,7 +82,8 @@ BackEnd open(Url& url, const Services& services) {
     std::unique_ptr<Connection> connection = first_connection(address, !settings.relaxed);
     ensure_schema(*connection, settings);
     const postgres::SegmentOptions options{.durable = !settings.relaxed,
-                                           .listens = listen == "auto" ? !connection->pooled() : listen == "on",
+                                           .listens = listen != "off",
+                                           .pooled = listen == "auto" && connection->pooled(),
                                            .rest = rest};
     const auto storage = std::make_shared<postgres::SegmentStorage>(
         std::make_shared<postgres::Pool>(address, options.durable, std::move(connection)), address, services, options);

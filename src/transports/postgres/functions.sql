@@ -118,7 +118,8 @@ CREATE FUNCTION millrace.was_stored(p_log bigint, p_batch bigint) RETURNS boolea
 BEGIN
     RETURN coalesce((SELECT batch = p_batch FROM millrace.frames
                      WHERE log = p_log AND (batch = p_batch OR at < now() - interval '1 hour')
-                     ORDER BY next_sequence DESC LIMIT 1), false);
+                     ORDER BY next_sequence DESC LIMIT 1), false)
+        OR EXISTS (SELECT FROM millrace.recycled_batches WHERE p_batch = ANY (ids));
 END $$;
 
 -- Stores every part or none, and returns the log that is full if there is one. The parts are sorted by log, which
@@ -154,7 +155,7 @@ BEGIN
         v_more := 0;
     END LOOP;
 
-    IF EXISTS (SELECT FROM millrace.batches WHERE id = p_batch) THEN
+    IF EXISTS (SELECT FROM millrace.batches WHERE id = p_batch AND (stored OR NOT p_resend)) THEN
         full_log := NULL;
         RETURN;
     END IF;
@@ -164,12 +165,13 @@ BEGIN
             RETURN;
         END IF;
     END IF;
-    IF full_log IS NOT NULL THEN
-        RETURN;
-    END IF;
     -- The first try may still be on its way, and deferred frames do not keep their batch.
     IF p_resend OR v_witness IS NULL THEN
-        INSERT INTO millrace.batches (id) VALUES (p_batch);
+        INSERT INTO millrace.batches VALUES (p_batch, full_log IS NULL)
+        ON CONFLICT (id) DO UPDATE SET stored = excluded.stored;
+    END IF;
+    IF full_log IS NOT NULL THEN
+        RETURN;
     END IF;
 
     k := 0;

@@ -112,6 +112,12 @@ BEGIN
     END IF;
     EXECUTE format('LOCK TABLE %s IN ACCESS EXCLUSIVE MODE NOWAIT', millrace.table_of(s));
     IF NOT millrace.in_use(s) THEN
+        IF s.kind = 'frames' THEN
+            DELETE FROM millrace.recycled_batches WHERE at < now() - interval '2 min';
+            EXECUTE format('INSERT INTO millrace.recycled_batches (ids)
+                            SELECT array_agg(batch) FROM %s WHERE log %% 2 = 0 AND at > now() - $1',
+                           millrace.table_of(s)) USING interval '2 min';
+        END IF;
         EXECUTE format('TRUNCATE %s', millrace.table_of(s));
     END IF;
     UPDATE millrace.segments SET unused_since = NULL WHERE kind = s.kind AND number = s.number;

@@ -169,11 +169,11 @@ void SegmentStorage::announce(std::span<const log::Announcement> changes, Instan
 
 void SegmentStorage::listen(std::function<void(log::Announcement)> heard) {
     const std::lock_guard lock{mutex_};
-    if (!options_.listens) {
+    if (options_.pooled) {
         services_.notify({Notice::Kind::polling,
-                          "consumers poll, since LISTEN is off or a pooler is in the way; "
+                          "consumers poll, since a pooler is in the way of LISTEN; "
                           "if it pools by session, add listen=on to the URL"});
-    } else if (!closed_) {
+    } else if (options_.listens && !closed_) {
         listener_ = std::make_unique<Listener>(address_, self_, std::move(heard));
     }
 }

@@ -14,7 +14,8 @@ namespace millrace::postgres {
 struct SegmentOptions {
     bool durable = true;
     bool listens = true;
-    Duration rest{};  ///< how long an unused segment waits to be truncated
+    bool pooled = false;  ///< it would listen, but for a pooler
+    Duration rest{};      ///< how long an unused segment waits to be truncated
 };
 
 /// Logs in a ring of append-only tables. Each call is one function of the schema, and one round trip.

@@ -100,10 +100,17 @@ INSERT INTO millrace.segments SELECT 'deferred', n, n = 0 FROM generate_series(0
 
 -- Batches that must not be stored again, and that their frames alone would not show.
 CREATE TABLE millrace.batches (
-    id bigint PRIMARY KEY,
-    at timestamptz NOT NULL DEFAULT now()
+    id     bigint PRIMARY KEY,
+    stored boolean NOT NULL,  -- if not, it found its queue full
+    at     timestamptz NOT NULL DEFAULT now()
 ) WITH (vacuum_truncate = off);
 CREATE INDEX ON millrace.batches (at);
+
+-- The recent batches of each truncated segment, which a publisher may yet send again.
+CREATE TABLE millrace.recycled_batches (
+    at  timestamptz NOT NULL DEFAULT now(),
+    ids bigint[]
+) WITH (vacuum_truncate = off);
 
 CREATE TABLE millrace.records (
     key     bytea PRIMARY KEY,
