@@ -74,6 +74,26 @@ TEST_F(NoReply, EndsAsOutcomeUnknownAndNotAsRefused) {
     EXPECT_THROW(confirm.wait(), OutcomeUnknown);
 }
 
+TEST_F(NoReply, TheResendDoesNotDuplicateAfterTheFirstTrysSegmentWasRecycled) {
+    TcpProxy proxy{port_of(url())};
+    const Bus bus = connect_to(through(proxy, url()), {.confirm_timeout = 2 * patience});
+    const TextQueue queue = bus.queue("a");
+    const Bus other = connect_recycling();
+    queue.publish("first");
+    proxy.inject(TcpProxy::Fault::freeze, marker);
+    const Confirm confirm = queue.publish_async(marker);
+    ASSERT_TRUE(eventually([&] { return other.queue("a").stats().ready == 2; }));
+    proxy.cut();
+
+    other.queue("a").publish_batch(noise(200, 10'000));
+    ASSERT_EQ(take_all(other.queue("a")).size(), 202);
+    ASSERT_TRUE(eventually([&] { return number("SELECT pg_relation_size('millrace.frames_0')") == 0; }));
+    proxy.restore();
+    confirm.wait();
+
+    EXPECT_THAT(take_all(queue), IsEmpty());
+}
+
 TEST_F(NoReply, AFirstTryIsNotStoredAfterItsResendWasRefused) {
     TcpProxy proxy{port_of(url())};
     const Bus bus = connect_to(through(proxy, url()));

@@ -69,6 +69,19 @@ TEST_F(Outage, IsAnErrorAndNeverAnEmptyRead) {
     EXPECT_FALSE(queue.pull());
 }
 
+TEST_F(Outage, AConsumerThatHoldsNothingStopsWithoutTheServer) {
+    TcpProxy proxy{port_of(url())};
+    const Bus bus = connect_to(through(proxy, url()));
+    Consumer consumer = bus.queue("jobs").consume([](const TextMessage&) {});
+    ASSERT_TRUE(eventually([&] { return consumer.stats().idle > 0ms; }));
+    proxy.cut();
+    ASSERT_TRUE(eventually([&] { return !consumer.stats().failure.empty(); }));
+
+    consumer.stop();
+    EXPECT_TRUE(consumer.wait_for(10s));
+    proxy.restore();
+}
+
 TEST_F(Outage, AHalfOpenListenerLosesNoMessageAndIsReplaced) {
     TcpProxy proxy{port_of(url())};
     const Bus bus = connect_to(through(proxy, url()));

@@ -57,6 +57,7 @@ TEST_F(Password, IsInNoNoticeOrFailureOfAnOutage) {
     for (const Notice& notice : notices(Notice::Kind::disconnected)) {
         EXPECT_THAT(notice.text, Not(HasSubstr(secret)));
     }
+    proxy.restore();
 }
 
 }  // namespace
