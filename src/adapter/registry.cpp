@@ -22,6 +22,9 @@ Registry& registry() {
 
 void register_scheme(std::string_view scheme, const Driver& driver) {
     const std::string name = Url{fmt::format("{}:", scheme)}.scheme();
+    if (name.size() != scheme.size() || driver.open == nullptr) {
+        throw UsageError{"register_scheme needs a scheme with no colon, and a driver that can open"};
+    }
     const std::lock_guard lock{registry().mutex};
     if (registry().drivers.emplace(name, driver).first->second.open != driver.open) {
         throw UsageError{fmt::format("another driver has the scheme {}:", name)};

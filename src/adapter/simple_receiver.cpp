@@ -1,8 +1,14 @@
 #include "adapter/simple_receiver.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <millrace/errors.hpp>
 
 #include "adapter/stored_delays.hpp"
+#include "adapter/visibility.hpp"
+#include "adapter/wire_format.hpp"
+#include "core/validation.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -16,135 +22,152 @@ constexpr Duration slowest_relay = 1s;
 
 }  // namespace
 
-bool SimpleReceiver::Held::any(State state) const { return std::ranges::find(events, state) != events.end(); }
+bool SimpleReceiver::Held::all(std::uint64_t state) const {
+    return std::ranges::all_of(events, [state](std::uint64_t each) { return each == state; });
+}
 
 SimpleReceiver::SimpleReceiver(std::shared_ptr<SimpleContext> context, std::string queue, ReceiverOptions options)
     : context_{std::move(context)},
       queue_{std::move(queue)},
       lease_{options.lease},
-      wake_{std::make_shared<std::function<void()>>([woken = woken_, wake = std::move(options.wake)] {
-          if (!woken->exchange(true)) {
-              wake();
-          }
-      })},
+      relays_{context_->services.store && !queue_.starts_with(partition_prefix)},
       found_at_{now()} {
-    context_->watch(queue_, wake_);
+    bell_->wake = std::move(options.wake);
+    context_->watch(queue_, bell_);
 }
 
+// Renewing comes first: it must go on while other calls fail, and it finds the acks that come too late.
 Turn SimpleReceiver::turn(const Settlement& settlement, const Credit& credit, Instant deadline) {
     const bool extends = context_->options.extends;
-    settle(settlement);
-    complete_done(deadline);
-    const auto unwanted = [](const Held& held) { return !held.any(State::out) && !held.any(State::done); };
-    if (extends && (!settlement.returned.empty() || now() >= renew_at_)) {
-        extend(unwanted, Duration::zero(), deadline);
-    }
     if (extends && now() >= renew_at_) {
-        const Instant began = now();
-        extend([](const Held&) { return true; }, lease_, deadline);
-        renew_at_ = began + (lease_ / renewals_per_lease);
+        renew(deadline);
     }
-    // Without extend(), what was given back waits here. Once it shows again, it is anyone's.
-    std::erase_if(
-        held_, [&](const auto& entry) { return !entry.second.any(State::out) && entry.second.hidden_until <= now(); });
+    settle(settlement.done, Held::done);
+    settle(settlement.returned, Held::waiting);
+    complete_finished(deadline);
+    if (!extends) {
+        // What cannot be given back waits here, ahead of later messages, until it is sure to show again.
+        for (const Key& key : untouched()) {
+            if (now() >= held_.at(key).shown_by) {
+                forget(key);
+                poll_at_ = Instant::min();
+            }
+        }
+    } else if (!settlement.returned.empty()) {
+        give_back(untouched(), deadline);
+    }
 
-    if (woken_->exchange(false) || credit.look) {
-        poll_at_ = relay_at_ = Instant::min();
-    }
+    poll_at_ = bell_->sent.exchange(false) || credit.look ? Instant::min() : poll_at_;
+    relay_at_ = bell_->deferred.exchange(false) || credit.look ? Instant::min() : relay_at_;
     const bool hungry = credit.messages > 0 && credit.bytes > 0;
-    const bool relays = context_->services.store != nullptr;
-    if (hungry && relays && now() >= relay_at_) {
+    if (hungry && relays_ && now() >= relay_at_) {
         relay(deadline);
     }
-    const bool has_waiting = std::ranges::any_of(
-        held_, [](const auto& entry) { return entry.second.any(State::waiting) && !entry.second.any(State::out); });
-    if (hungry && !has_waiting && now() >= poll_at_) {
+    if (hungry && waiting_.empty() && now() >= poll_at_) {
         fetch(std::min<std::size_t>(credit.messages, context_->options.max_batch), deadline);
     }
-    Turn turn;
+    Turn turn{.deliveries = {}, .lost = std::exchange(lost_, {})};
     Credit left = credit;
     deliver(left, turn);
-    renew_at_ = held_.empty() || !extends ? Instant::max() : std::min(renew_at_, now() + (lease_ / renewals_per_lease));
-    turn.drained = hungry && empty_ && left.messages > 0 && !has_waiting;
-    turn.call_by = hungry ? std::min({renew_at_, poll_at_, relays ? relay_at_ : Instant::max()}) : renew_at_;
+    renew_at_ = held_.empty() ? Instant::max() : renew_at_;
+    turn.drained = hungry && empty_ && left.messages > 0 && waiting_.empty();
+    turn.call_by = hungry ? std::min({renew_at_, poll_at_, relays_ ? relay_at_ : Instant::max()}) : renew_at_;
     return turn;
 }
 
 void SimpleReceiver::close(const Settlement& settlement, Instant deadline) {
-    settle(settlement);
-    complete_done(deadline);
+    settle(settlement.done, Held::done);
+    complete_finished(deadline);
     if (context_->options.extends) {
-        extend([](const Held&) { return true; }, Duration::zero(), deadline);
+        give_back(all_held(), deadline);
     }
 }
 
-void SimpleReceiver::settle(const Settlement& settlement) {
-    for (const auto& [ranges, state] :
-         {std::pair{&settlement.done, State::done}, std::pair{&settlement.returned, State::waiting}}) {
-        for (const ReceiptRange& range : *ranges) {
-            const auto found = by_receipt_.find(range.receipt);
-            if (found == by_receipt_.end()) {
-                continue;
-            }
-            std::vector<State>& events = found->second->events;
-            for (std::uint64_t index = range.first; index < std::min(range.first + range.count, events.size());
-                 ++index) {
-                events[index] = events[index] == State::out ? state : events[index];
-            }
-            if (!found->second->any(State::out)) {
-                by_receipt_.erase(found);
-            }
+void SimpleReceiver::renew(Instant deadline) {
+    give_back(untouched(), deadline);
+    const Instant began = now();
+    extend(all_held(), lease_, deadline);
+    renew_at_ = began + (lease_ / renewals_per_lease);
+}
+
+void SimpleReceiver::settle(const std::vector<ReceiptRange>& ranges, std::uint64_t state) {
+    for (const ReceiptRange& range : ranges) {
+        const auto found = by_receipt_.find(range.receipt);
+        if (found == by_receipt_.end()) {
+            continue;
+        }
+        Held& held = held_.at(found->second);
+        const std::uint64_t end = std::min<std::uint64_t>(range.first + range.count, held.events.size());
+        for (std::uint64_t index = range.first; index < end; ++index) {
+            held.events[index] = held.events[index] == range.receipt ? state : held.events[index];
+        }
+        if (held.all(Held::done)) {
+            finished_.insert(found->second);
+        } else if (std::ranges::count(held.events, Held::waiting) > 0) {
+            waiting_.insert(found->second);
+        }
+        if (std::ranges::count(held.events, range.receipt) == 0) {
+            by_receipt_.erase(found);
         }
     }
 }
 
-void SimpleReceiver::complete_done(Instant deadline) {
-    std::vector<SimpleQueue::Received> done;
-    for (const auto& entry : held_) {
-        if (!entry.second.any(State::out) && !entry.second.any(State::waiting)) {
-            done.push_back(entry.second.message);
-        }
-    }
-    for (std::span<const SimpleQueue::Received> rest = done; !rest.empty();) {
-        const auto batch = rest.first(std::min(rest.size(), context_->options.max_batch));
+void SimpleReceiver::complete_finished(Instant deadline) {
+    const Keys keys{finished_.begin(), finished_.end()};
+    for (std::size_t first = 0; first < keys.size(); first += context_->options.max_batch) {
+        const std::vector<SimpleQueue::Received> batch = batch_of(keys, first);
         context_->queue->complete(queue_, batch, deadline);
-        for (const SimpleQueue::Received& message : batch) {
-            held_.erase({message.sequence, message.part});
+        for (std::size_t index = 0; index < batch.size(); ++index) {
+            forget(keys[first + index]);
         }
-        rest = rest.subspan(batch.size());
     }
 }
 
-/// With no lease, it lets go of them.
-void SimpleReceiver::extend(const std::function<bool(const Held&)>& chosen, Duration lease, Instant deadline) {
-    std::vector<SimpleQueue::Received> messages;
-    for (const auto& entry : held_) {
-        if (chosen(entry.second)) {
-            messages.push_back(entry.second.message);
-        }
+void SimpleReceiver::give_back(const Keys& keys, Instant deadline) {
+    if (!keys.empty()) {
+        extend(keys, Duration::zero(), deadline);
+        context_->ring(queue_, &SimpleContext::Bell::sent);
     }
-    for (std::span<SimpleQueue::Received> rest = messages; !rest.empty();) {
-        const auto batch = rest.first(std::min(rest.size(), context_->options.max_batch));
-        const Instant began = now();
+}
+
+void SimpleReceiver::extend(const Keys& keys, Duration lease, Instant deadline) {
+    for (std::size_t first = 0; first < keys.size(); first += context_->options.max_batch) {
+        std::vector<SimpleQueue::Received> batch = batch_of(keys, first);
         context_->queue->extend(queue_, batch, lease, deadline);
-        for (const SimpleQueue::Received& message : batch) {
-            const auto held = held_.find({message.sequence, message.part});
-            held->second.message.receipt = message.receipt;
-            held->second.hidden_until = began + lease;
-            if (lease == Duration::zero()) {
-                by_receipt_.erase(held->second.receipt);
-                held_.erase(held);
+        for (std::size_t index = 0; index < batch.size(); ++index) {
+            const Key& key = keys[first + index];
+            if (batch[index].lost || lease == Duration::zero()) {
+                forget(key);
+            } else {
+                held_.at(key).message.receipt = std::move(batch[index].receipt);
             }
         }
-        rest = rest.subspan(batch.size());
     }
-    if (lease == Duration::zero() && !messages.empty()) {
-        context_->ring(queue_);
+}
+
+/// Any of its events that are out are lost.
+void SimpleReceiver::forget(const Key& key) {
+    for (const std::uint64_t receipt : held_.at(key).events) {
+        if (by_receipt_.erase(receipt) > 0) {
+            lost_.push_back(receipt);
+        }
     }
+    held_.erase(key);
+    waiting_.erase(key);
+    finished_.erase(key);
 }
 
 void SimpleReceiver::relay(Instant deadline) {
-    const auto send = [&](const Frame& frame) { context_->send(queue_, context_->encode(frame), deadline); };
+    const auto send = [&](std::string_view packed) {
+        std::vector<std::string> messages;
+        try {
+            messages = to_wire(context_->options, queue_, *Frame::unpack(packed));
+        } catch (const DecodeError&) {
+            messages = {std::string{packed}};  // Whoever receives it parks it.
+        }
+        std::size_t sent = 0;
+        context_->send(queue_, messages, sent, deadline);
+    };
     const std::optional<Duration> next = relay_deferred(context_->services, queue_, send, deadline);
     relay_at_ = now() + std::min(next.value_or(slowest_relay), slowest_relay);
     if (next == Duration::zero()) {
@@ -155,47 +178,78 @@ void SimpleReceiver::relay(Instant deadline) {
 void SimpleReceiver::fetch(std::size_t most, Instant deadline) {
     const Instant began = now();
     std::vector<SimpleQueue::Received> messages = context_->queue->receive(queue_, most, lease_, deadline);
-    empty_ = messages.size() < most;
+    const Instant shown = shown_by(now(), lease_);
+    empty_ = messages.empty();
+    if (!empty_ && context_->options.extends) {
+        renew_at_ = std::min(renew_at_, began + (lease_ / renewals_per_lease));
+    }
     for (SimpleQueue::Received& message : messages) {
         // One that is held already came back because its lease ran out. Only the receipt is new.
-        Held& held = held_[{message.sequence, message.part}];
-        if (held.events.empty()) {
-            held.delivery = context_->decode(message);
-            held.events.resize(held.delivery.slices.front().count, State::waiting);
+        const std::size_t digest = std::hash<std::string>{}(message.bytes);
+        const auto [entry, is_new] = held_.try_emplace({message.sequence, message.part});
+        Held& held = entry->second;
+        if (is_new) {
+            held.digest = digest;
+            held.delivery = from_wire(context_->options, message);
+            held.events.resize(held.delivery.slices.front().count, Held::waiting);
+            waiting_.insert(entry->first);
             found_at_ = began;
+        } else if (held.digest != digest) {
+            throw Error{fmt::format("the adapter gave two messages the sequence number {}", message.sequence)};
         }
-        message.bytes = std::string{};
+        std::string{}.swap(message.bytes);
         held.message = std::move(message);
-        held.hidden_until = began + lease_;
+        held.shown_by = shown;
     }
     const auto pause = std::clamp<Instant::duration>((began - found_at_) / 8, 1ms, context_->options.slowest_poll);
-    poll_at_ = messages.empty() ? now() + pause : now();
+    poll_at_ = empty_ ? now() + pause : Instant::min();
 }
 
 void SimpleReceiver::deliver(Credit& credit, Turn& turn) {
-    for (auto& entry : held_) {
-        Held& held = entry.second;
-        if (credit.messages == 0 || credit.bytes == 0) {
-            break;
-        }
-        if (held.any(State::out) || !held.any(State::waiting)) {
-            continue;
-        }
-        const auto first = std::ranges::find(held.events, State::waiting);
-        auto last = std::find_if(first, held.events.end(), [](State state) { return state != State::waiting; });
+    while (!waiting_.empty() && credit.messages > 0 && credit.bytes > 0) {
+        Held& held = held_.at(*waiting_.begin());
+        const auto first = std::ranges::find(held.events, Held::waiting);
+        auto last = std::find_if(first, held.events.end(), [](std::uint64_t state) { return state != Held::waiting; });
         last = first + std::min<std::ptrdiff_t>(last - first, credit.messages);
-        std::fill(first, last, State::out);
-        Delivery delivery = held.delivery;
-        delivery.receipt = held.receipt = ++last_receipt_;
+        Delivery& delivery = turn.deliveries.emplace_back(held.delivery);
+        delivery.receipt = ++last_receipt_;
         delivery.first = static_cast<std::uint64_t>(first - held.events.begin());
+        std::fill(first, last, delivery.receipt);
         Slice& slice = delivery.slices.front();
         slice.first = static_cast<std::uint32_t>(delivery.first);
         slice.count = static_cast<std::uint32_t>(last - first);
         credit.messages -= slice.count;
         credit.bytes -= std::min(credit.bytes, slice.frame->bytes());
-        by_receipt_[held.receipt] = &held;
-        turn.deliveries.push_back(std::move(delivery));
+        by_receipt_.emplace(delivery.receipt, *waiting_.begin());
+        if (std::find(last, held.events.end(), Held::waiting) == held.events.end()) {
+            waiting_.erase(waiting_.begin());
+        }
     }
+}
+
+SimpleReceiver::Keys SimpleReceiver::all_held() const {
+    Keys keys;
+    keys.reserve(held_.size());
+    for (const auto& entry : held_) {
+        keys.push_back(entry.first);
+    }
+    return keys;
+}
+
+/// The messages of which no event is out or done. Any other would repeat events if it went back.
+SimpleReceiver::Keys SimpleReceiver::untouched() const {
+    Keys keys;
+    std::ranges::copy_if(waiting_, std::back_inserter(keys),
+                         [this](const Key& key) { return held_.at(key).all(Held::waiting); });
+    return keys;
+}
+
+std::vector<SimpleQueue::Received> SimpleReceiver::batch_of(const Keys& keys, std::size_t first) const {
+    std::vector<SimpleQueue::Received> batch;
+    for (std::size_t index = first; index < std::min(keys.size(), first + context_->options.max_batch); ++index) {
+        batch.push_back(held_.at(keys[index]).message);
+    }
+    return batch;
 }
 
 }  // namespace millrace::detail

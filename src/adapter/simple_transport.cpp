@@ -5,6 +5,7 @@
 
 #include "adapter/simple_receiver.hpp"
 #include "adapter/stored_delays.hpp"
+#include "adapter/wire_format.hpp"
 #include "core/validation.hpp"
 
 namespace millrace {
@@ -18,7 +19,7 @@ public:
         return {.durable = context_->options.durable,
                 .delays = context_->services.store != nullptr,
                 .renews = context_->options.extends,
-                .max_message_bytes = context_->options.max_message_bytes};
+                .max_message_bytes = detail::largest_body(context_->options)};
     }
 
     QueueOptions declare(std::string_view /*queue*/, const QueueOptions* /*options*/, Instant /*deadline*/) override {
@@ -35,30 +36,36 @@ public:
         cannot("peek at a queue");
     }
 
-    // A resend goes on from the part that failed, so that few messages are repeated.
+    // A resend goes on from the call that failed, so that it repeats little and gets through a throttle.
     std::optional<Full> send(const SendBatch& batch, Instant deadline) override {
         std::vector<std::vector<std::string>> encoded;
         encoded.reserve(batch.parts.size());
         for (const SendBatch::Part& part : batch.parts) {
-            encoded.push_back(context_->encode(*part.frame));
+            if (part.due.deferred() && !context_->services.store) {
+                cannot("delay a message without a store: add store=URL to its URL");
+            }
+            encoded.push_back(detail::to_wire(context_->options, part.queue, *part.frame));
         }
         const std::lock_guard lock{mutex_};
-        parts_sent_ = std::exchange(batch_id_, batch.id) == batch.id ? parts_sent_ : 0;
-        for (; parts_sent_ < batch.parts.size(); ++parts_sent_) {
-            const SendBatch::Part& part = batch.parts[parts_sent_];
-            try {
+        if (!batch.resend || batch.id != progress_.batch) {
+            progress_ = {batch.id};
+        }
+        const Progress before = progress_;
+        try {
+            for (; progress_.parts < batch.parts.size(); progress_ = {batch.id, progress_.parts + 1}) {
+                const SendBatch::Part& part = batch.parts[progress_.parts];
                 if (part.due.deferred()) {
-                    detail::defer(context_->services, batch, parts_sent_, deadline);
-                    context_->ring(part.queue);
+                    detail::defer(context_->services, batch, progress_.parts, deadline);
+                    context_->ring(part.queue, &detail::SimpleContext::Bell::deferred);
                 } else {
-                    context_->send(part.queue, encoded[parts_sent_], deadline);
+                    context_->send(part.queue, encoded[progress_.parts], progress_.messages, deadline);
                 }
-            } catch (const std::exception& error) {
-                if (parts_sent_ == 0) {
-                    throw;
-                }
-                throw OutcomeUnknown{error.what()};
             }
+        } catch (const std::exception& error) {
+            if (progress_ == before) {
+                throw;
+            }
+            throw OutcomeUnknown{error.what()};
         }
         return std::nullopt;
     }
@@ -70,19 +77,31 @@ public:
     void close() override {}
 
 private:
+    /// How much of the last batch is stored.
+    struct Progress {
+        std::uint64_t batch = 0;
+        std::size_t parts = 0;
+        std::size_t messages = 0;  ///< of the next part
+
+        friend bool operator==(const Progress&, const Progress&) = default;
+    };
+
     [[noreturn]] static void cannot(std::string_view what) {
         throw UsageError{fmt::format("this back end cannot {}", what)};
     }
 
     std::shared_ptr<detail::SimpleContext> context_;
     std::mutex mutex_;
-    std::uint64_t batch_id_ = 0;
-    std::size_t parts_sent_ = 0;
+    Progress progress_;
 };
 
 }  // namespace
 
 BackEnd make_back_end(std::shared_ptr<SimpleQueue> queue, const Services& services, SimpleQueueOptions options) {
+    if (!queue) {
+        throw UsageError{"make_back_end needs a queue"};
+    }
+    detail::validate_range("max_message_bytes", options.max_message_bytes, 1, SIZE_MAX);
     detail::validate_range("max_batch", options.max_batch, 1, INT32_MAX);
     detail::validate_duration("slowest_poll", options.slowest_poll, Duration{1});
     return {std::make_shared<SimpleTransport>(

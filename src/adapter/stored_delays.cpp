@@ -30,6 +30,12 @@ Timestamp due_of(std::string_view rest_of_key) {
     return Timestamp{Duration{count}};
 }
 
+bool refile(const Services& services, const Write& erase, const std::string& to, const std::string& value,
+            Instant deadline) {
+    const std::array writes{erase, Write{.key = to, .value = value}};
+    return services.store->commit(writes, random_id(*services.scheduler), deadline);
+}
+
 }  // namespace
 
 void defer(const Services& services, const SendBatch& batch, std::size_t index, Instant deadline) {
@@ -43,7 +49,7 @@ void defer(const Services& services, const SendBatch& batch, std::size_t index, 
 }
 
 std::optional<Duration> relay_deferred(const Services& services, std::string_view queue,
-                                       const std::function<void(const Frame&)>& send, Instant deadline) {
+                                       const std::function<void(std::string_view)>& send, Instant deadline) {
     const std::string prefix = prefix_of(queue);
     const Store::Scan first = services.store->scan_prefix(prefix, deadline, 1);
     if (first.records.empty()) {
@@ -55,13 +61,17 @@ std::optional<Duration> relay_deferred(const Services& services, std::string_vie
     const std::string after_due = key_of(prefix, first.now + Duration{1}, "");
     for (const Store::Record& record : services.store->scan(prefix, after_due, frames_at_once, deadline).records) {
         const std::string claim = key_of(prefix, first.now + claim_time, record.key.substr(prefix.size() + due_digits));
-        const std::array claiming{Write{Write::Action::erase, record.key, record.version},
-                                  Write{Write::Action::put, claim, std::nullopt, record.value}};
-        if (services.store->commit(claiming, random_id(*services.scheduler), deadline)) {
-            send(*Frame::unpack(record.value));
-            const Write done{Write::Action::erase, claim};
-            std::ignore = services.store->commit({&done, 1}, random_id(*services.scheduler), deadline);
+        if (!refile(services, {Write::Action::erase, record.key, record.version}, claim, record.value, deadline)) {
+            continue;
         }
+        try {
+            send(record.value);
+        } catch (const Error&) {
+            refile(services, {Write::Action::erase, claim}, record.key, record.value, deadline);
+            throw;
+        }
+        const Write done{Write::Action::erase, claim};
+        std::ignore = services.store->commit({&done, 1}, random_id(*services.scheduler), deadline);
     }
     return Duration::zero();
 }

@@ -1,9 +1,26 @@
 #include "streams/receipt_agents.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <numeric>
 
+#include "core/text.hpp"
+
 namespace millrace::streams {
+namespace {
+
+/// A subscription is stored a moment before it runs. Giving up the partitions for that would repeat events.
+constexpr Duration time_to_attach{250};
+
+bool has_readers(const Directory& directory) {
+    const auto agents = directory.rosters.find(Keys::agents);
+    return agents != directory.rosters.end() && std::ranges::any_of(agents->second.members, [&](const auto& entry) {
+               return agents->second.alive(entry.first, directory.now) && !entry.second.record.leaving;
+           });
+}
+
+}  // namespace
 
 std::shared_ptr<ReceiptAgents> ReceiptAgents::start(const std::shared_ptr<const Site>& site,
                                                     const std::shared_ptr<Membership>& membership, std::size_t budget,
@@ -50,16 +67,22 @@ std::shared_ptr<ReceiptAgents> ReceiptAgents::start(const std::shared_ptr<const 
     return agents;
 }
 
-// A message must show again before its partition can be taken over, or later ones would pass it.
 std::shared_ptr<Shard> ReceiptAgents::open(std::uint32_t partition, const Cursor& /*cursor*/) {
-    return feeds_.at(partition)->own(lease_ / 2);
+    return feeds_.at(partition)->own(lease_);
+}
+
+void ReceiptAgents::valid_until(Instant time) {
+    for (const auto& feed : feeds_) {
+        feed->valid_until(time);
+    }
 }
 
 void ReceiptAgents::wait_if_unused(Instant deadline) const {
     const auto member = member_.lock();
-    const auto others = subscribers();
-    if (member && std::ranges::all_of(others, [](const auto& each) { return each->status().partitions.empty(); })) {
+    std::unique_lock lock{suspending_};
+    if (member && running().names.empty()) {
         member->suspend(true);
+        lock.unlock();
         member->wait_until_vacant(deadline);
     }
 }
@@ -69,44 +92,62 @@ std::vector<std::uint32_t> ReceiptAgents::partitions() const {
     return member ? member->status().partitions : std::vector<std::uint32_t>{};
 }
 
-void ReceiptAgents::review(const std::vector<std::uint64_t>& received, const Directory& directory) const {
+void ReceiptAgents::review(const std::vector<std::uint64_t>& received, const Directory& directory) {
     const auto member = member_.lock();
-    if (!member) {
+    const auto membership = membership_.lock();
+    if (!member || !membership) {
         return;
     }
-    std::set<std::string, std::less<>> running;
-    for (const auto& subscriber : subscribers()) {
-        if (!subscriber->status().partitions.empty()) {
-            running.insert(subscriber->terms().name);
-        }
-    }
-    std::vector<std::set<std::string, std::less<>>> durable(feeds_.size());
-    bool runs_all = !running.empty();
+    std::unique_lock lock{suspending_};
+    const auto [here, attaching] = running();
+    std::vector<Names> durable(feeds_.size());
+    std::string missing;
     for (const auto& [name, roster] : directory.rosters) {
         if (roster.record) {
-            runs_all &= running.contains(name);
+            missing = here.contains(name) ? missing : name;
             for (const std::uint32_t partition : roster.record->partitions) {
                 durable.at(partition).insert(name);
             }
         }
     }
-    if (member->suspend(!runs_all)) {
-        if (const auto membership = membership_.lock()) {
-            membership->look_now();
-        }
+    missing_since_ = missing.empty() ? std::nullopt : std::optional{missing_since_.value_or(directory.now)};
+    const bool undecided = !here.empty() && missing_since_ && directory.now < *missing_since_ + time_to_attach;
+    const bool changed = !undecided && member->suspend(here.empty() || !missing.empty());
+    lock.unlock();
+    if (changed) {
+        membership->look_now();
+    } else if (undecided) {
+        membership->look_again_soon();
     }
-    const bool expecting = member->status().expecting;
+    const std::string obstacle =
+        missing.empty() || undecided || has_readers(directory)
+            ? std::string{}
+            : fmt::format(
+                  "this back end is not rewindable, so one process must run every durable subscription, "
+                  "and this one does not run {}",
+                  detail::quoted(missing));
+    // A process that stands by for another has nothing to expect.
+    const bool expecting = member->status().expecting && (missing.empty() || undecided);
     for (std::size_t partition = 0; partition < feeds_.size(); ++partition) {
-        feeds_[partition]->vouch(received[partition], std::move(durable[partition]));
-        feeds_[partition]->expect(expecting);
+        feeds_[partition]->vouch(attaching && !here.empty() ? 0 : received[partition], std::move(durable[partition]));
+        feeds_[partition]->set_outlook(expecting || here.empty(), obstacle);
     }
 }
 
-std::vector<std::shared_ptr<Member>> ReceiptAgents::subscribers() const {
+ReceiptAgents::Running ReceiptAgents::running() const {
+    Running running;
     const auto membership = membership_.lock();
-    std::vector<std::shared_ptr<Member>> members = membership ? membership->members() : decltype(members){};
-    std::erase_if(members, [](const auto& member) { return member->terms().name == Keys::agents; });
-    return members;
+    for (const auto& member : membership ? membership->members() : std::vector<std::shared_ptr<Member>>{}) {
+        if (member->terms().name == Keys::agents) {
+            continue;
+        }
+        if (const Member::Status status = member->status(); !status.partitions.empty()) {
+            running.names.insert(member->terms().name);
+        } else {
+            running.attaching |= status.fault.empty();
+        }
+    }
+    return running;
 }
 
 }  // namespace millrace::streams

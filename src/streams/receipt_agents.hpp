@@ -22,7 +22,7 @@ public:
 
     std::shared_ptr<Shard> open(std::uint32_t partition, const Cursor& cursor) override;
 
-    void valid_until(Instant /*time*/) override {}
+    void valid_until(Instant time) override;
 
     /// Waits until it owns no partition, unless some subscription still runs here.
     void wait_if_unused(Instant deadline) const;
@@ -30,13 +30,23 @@ public:
     [[nodiscard]] std::vector<std::uint32_t> partitions() const;
 
 private:
-    void review(const std::vector<std::uint64_t>& received, const Directory& directory) const;
-    [[nodiscard]] std::vector<std::shared_ptr<Member>> subscribers() const;
+    using Names = std::set<std::string, std::less<>>;
+
+    /// This process's subscriptions.
+    struct Running {
+        Names names;             ///< of those that read; an ephemeral one's is empty
+        bool attaching = false;  ///< another is about to, and must not miss what has come meanwhile
+    };
+
+    void review(const std::vector<std::uint64_t>& received, const Directory& directory);
+    [[nodiscard]] Running running() const;
 
     std::weak_ptr<Membership> membership_;
     std::weak_ptr<Member> member_;
     std::vector<std::shared_ptr<ReceiptFeed>> feeds_;
     Duration lease_{};
+    std::optional<Timestamp> missing_since_;  ///< touched only by review()
+    mutable std::mutex suspending_;
 };
 
 }  // namespace millrace::streams

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "adapter/visibility.hpp"
 #include "core/frame_builder.hpp"
 
 namespace millrace::streams {
@@ -12,9 +13,21 @@ constexpr std::uint32_t messages_at_once = 1000;
 /// How often it checks, while handing over, whether those that it waits for are still there.
 constexpr Duration finishing_poll{20};
 
+bool uses_up(const std::vector<Delivery>& deliveries, const Credit& credit) {
+    std::size_t messages = 0;
+    std::size_t bytes = 0;
+    for (const Delivery& delivery : deliveries) {
+        for (const Slice& slice : delivery.slices) {
+            messages += slice.count;
+            bytes += slice.frame->bytes();
+        }
+    }
+    return messages >= credit.messages || bytes >= credit.bytes;
+}
+
 }  // namespace
 
-/// The feed as its owner's shard. Before a hand-over the subscribers get some time to finish what was received.
+/// The feed as its owner's shard.
 class ReceiptFeed::Tenancy final : public Shard {
 public:
     explicit Tenancy(std::shared_ptr<ReceiptFeed> feed) noexcept : feed_{std::move(feed)} {}
@@ -24,10 +37,9 @@ public:
     void retire() override { abandon(); }
     std::optional<Progress> progress() override { return std::nullopt; }
 
-    // Messages that stay hidden would come after later ones.
     [[nodiscard]] bool can_hand_over() const override {
         const std::lock_guard lock{feed_->mutex_};
-        return feed_->state_ == State::vacant && !feed_->left_hidden_;
+        return feed_->state_ == State::vacant;
     }
 
 private:
@@ -36,7 +48,7 @@ private:
         const bool vacant = feed_->state_ == State::vacant;
         if (!vacant && feed_->state_ < state) {
             feed_->state_ = state;
-            feed_->finish_by_ = feed_->site_->now() + (feed_->lease_ / 2);
+            feed_->finishing_since_ = feed_->site_->now();
             lock.unlock();
             feed_->task_.request();
         }
@@ -64,12 +76,17 @@ ReceiptFeed::ReceiptFeed(std::shared_ptr<const Site> site, std::uint32_t partiti
 BlockPtr ReceiptFeed::get(std::uint64_t sequence, const std::shared_ptr<Client>& client) {
     const std::lock_guard lock{mutex_};
     const auto held = std::ranges::upper_bound(held_, sequence, {}, [](const Held& each) { return each.block->end; });
-    if (held != held_.end() && held->block->first <= sequence) {
-        return held->block;
-    }
-    readers_.at(client.get()).waiting = sequence >= next_;
-    if (sequence >= next_) {
+    const bool at_hand = held != held_.end() && held->block->first <= sequence;
+    const bool withheld = at_hand && (state_ > State::finishing || (cut_off_ && sequence >= begun_below_) ||
+                                      site_->scheduler().rough_now() >= valid_until_);
+    Reader& reader = readers_.at(client.get());
+    reader.waiting = withheld || sequence >= next_;
+    if (reader.waiting) {
         return nullptr;
+    }
+    if (at_hand) {
+        begun_below_ = std::max(begun_below_, held->block->end);
+        return held->block;
     }
     // What was here is complete, or has gone back to the queue and will come again under new numbers.
     auto gone = std::make_shared<Block>();
@@ -86,7 +103,7 @@ bool ReceiptFeed::drained(std::uint64_t sequence) const {
 
 std::string ReceiptFeed::failure() const {
     const std::lock_guard lock{mutex_};
-    return failure_;
+    return failure_.empty() ? obstacle_ : failure_;
 }
 
 Cursor ReceiptFeed::rejoin(const std::shared_ptr<Client>& client, std::string_view subscription, Cursor cursor) {
@@ -129,9 +146,22 @@ void ReceiptFeed::vouch(std::uint64_t below, std::set<std::string, std::less<>> 
     task_.request();
 }
 
-void ReceiptFeed::expect(bool expecting) {
+void ReceiptFeed::set_outlook(bool expecting, std::string obstacle) {
     const std::lock_guard lock{mutex_};
     expecting_ = expecting;
+    obstacle_ = std::move(obstacle);
+}
+
+// A member that is leaving says that its lease is over, but holds it until it has let go.
+void ReceiptFeed::valid_until(Instant time) {
+    {
+        const std::lock_guard lock{mutex_};
+        if (std::exchange(valid_until_, std::max(valid_until_, time)) >= time || state_ == State::vacant) {
+            return;
+        }
+    }
+    task_.request();
+    wake_readers();
 }
 
 std::shared_ptr<Shard> ReceiptFeed::own(Duration lease) {
@@ -142,7 +172,7 @@ std::shared_ptr<Shard> ReceiptFeed::own(Duration lease) {
         }
         state_ = State::receiving;
         lease_ = lease;
-        drained_ = left_hidden_ = false;
+        drained_ = cut_off_ = false;
     }
     task_.request();
     return std::make_shared<Tenancy>(shared_from_this());
@@ -178,11 +208,30 @@ bool ReceiptFeed::can_go_on() const {
            });
 }
 
+/// How long a message is hidden for. It must show again before its partition can be taken over.
+Duration ReceiptFeed::visibility() const noexcept { return lease_ / 3; }
+
+/// Under the lock. Where messages cannot be given back, the subscribers first get some time for all that is held.
+bool ReceiptFeed::finished(Instant now, bool unvouched) {
+    cut_off_ |= site_->links().capabilities.renews || now >= finishing_since_ + visibility();
+    const bool all_done = held_.empty() || (cut_off_ && held_.front().block->first >= begun_below_);
+    return all_done || now >= finishing_since_ + lease_ || (!unvouched && !can_go_on());
+}
+
 Instant ReceiptFeed::step() {
     const Instant now = site_->now();
     std::unique_lock lock{mutex_};
-    if (state_ == State::vacant || (now < not_before_ && state_ != State::closing)) {
-        return state_ == State::vacant ? Instant::max() : not_before_;
+    if (state_ == State::lingering && now >= strays_until_) {
+        state_ = State::vacant;
+        lock.unlock();
+        calls_.quiet();
+        return Instant::max();
+    }
+    if (state_ == State::vacant || state_ == State::lingering) {
+        return state_ == State::vacant ? Instant::max() : strays_until_;
+    }
+    if (now < not_before_ && state_ != State::closing) {
+        return not_before_;
     }
     const std::uint64_t passed = passed_by_all();
     for (; !held_.empty() && held_.front().block->end <= std::min(passed, vouched_below_); held_.pop_front()) {
@@ -190,70 +239,111 @@ Instant ReceiptFeed::step() {
         held_bytes_ -= held_.front().block->bytes();
     }
     const bool unvouched = !held_.empty() && held_.front().block->end <= passed;
-    const bool closes =
-        state_ == State::closing ||
-        (state_ == State::finishing && (held_.empty() || now >= finish_by_ || (!unvouched && !can_go_on())));
     const bool finishing = state_ == State::finishing;
-    const std::size_t room = state_ == State::receiving && can_go_on() ? budget_ - std::min(budget_, held_bytes_) : 0;
-    const Credit credit{.messages = room > 0 ? messages_at_once : 0, .bytes = room, .idle = messages_at_once};
-    const Duration lease = lease_;
+    if (state_ == State::closing || (finishing && finished(now, unvouched))) {
+        cut_off_ = true;
+        const bool last_try = !finishing || now >= finishing_since_ + lease_;
+        lock.unlock();
+        close_receiver(last_try);
+        return Instant::min();
+    }
+    // A turn hides messages, which a process that may be about to lose the partition must not do.
+    const bool entitled = detail::shown_by(now, visibility()) < valid_until_;
+    const bool takes = !finishing && now >= strays_until_ && can_go_on();
+    const std::size_t room = takes ? budget_ - std::min(budget_, held_bytes_) : 0;
+    drained_ &= entitled;
     lock.unlock();
     if (unvouched) {
         calls_.look();
     }
-
-    Turn turn;
-    std::string failure;
-    try {
-        if (!receiver_) {
-            receiver_ = site_->links().transport->receive(queue_, {lease, [weak = weak_from_this()] {
-                                                                       if (const auto self = weak.lock()) {
-                                                                           self->task_.request();
-                                                                       }
-                                                                   }});
-        }
-        if (closes) {
-            receiver_->close(settlement_, site_->deadline());
-        } else {
-            turn = receiver_->turn(settlement_, credit, site_->deadline());
-        }
-        settlement_ = {};
-        backoff_.reset();
-    } catch (const std::exception& error) {
-        failure = error.what();
-        turn.call_by = not_before_ = site_->now() + backoff_.next();
-        site_->links().notices->back_end_failed(failure);
+    Instant next = now < strays_until_ ? strays_until_ : Instant::max();
+    if (entitled) {
+        next = std::min(
+            next, take_turn({.messages = room > 0 ? messages_at_once : 0, .bytes = room, .idle = messages_at_once}));
     }
-
-    lock.lock();
-    const bool recovered = !std::exchange(failure_, failure).empty() && failure.empty();
-    const bool vacates = closes && (failure.empty() || state_ == State::closing || now >= finish_by_);
-    drained_ = credit.messages > 0 ? turn.drained && turn.deliveries.empty() : drained_;
-    if (vacates) {
-        left_hidden_ = !failure.empty() || (!held_.empty() && !site_->links().capabilities.renews);
-        held_.clear();
-        held_bytes_ = 0;
-        state_ = State::vacant;
-        failure_.clear();
-    }
-    lock.unlock();
-    if (recovered) {
-        site_->links().notices->back_end_worked();
-    }
-    if (vacates) {
-        receiver_.reset();
-        settlement_ = {};
-        calls_.quiet();
-        return Instant::max();
-    }
-    if (!turn.deliveries.empty()) {
-        add(std::move(turn.deliveries));
-        return Instant::min();
-    }
-    return finishing ? std::min(turn.call_by, now + finishing_poll) : turn.call_by;
+    return finishing ? std::min(next, now + finishing_poll) : next;
 }
 
-void ReceiptFeed::add(std::vector<Delivery> deliveries) {
+Instant ReceiptFeed::take_turn(const Credit& credit) {
+    Turn turn;
+    const bool worked = call([&] {
+        if (!receiver_) {
+            const auto wake = [weak = weak_from_this()] {
+                if (const auto self = weak.lock()) {
+                    self->task_.request();
+                }
+            };
+            receiver_ = site_->links().transport->receive(queue_, {visibility(), wake});
+        }
+        turn = receiver_->turn(settlement_, credit, site_->deadline());
+    });
+    if (credit.messages > 0) {
+        received_at_ = site_->now();
+        surplus_ = worked ? uses_up(turn.deliveries, credit) : surplus_;
+        const std::lock_guard lock{mutex_};
+        drained_ = turn.drained && turn.deliveries.empty();
+    }
+    if (!turn.lost.empty()) {
+        site_->notify(Notice::Kind::lease_lost, "a lease was lost; its events may be delivered again");
+    }
+    if (turn.deliveries.empty()) {
+        return worked ? turn.call_by : not_before_;
+    }
+    add(turn.deliveries);
+    return Instant::min();
+}
+
+void ReceiptFeed::close_receiver(bool last_try) {
+    const bool closed = !receiver_ || call([this] { receiver_->close(settlement_, site_->deadline()); });
+    if (!closed && !last_try) {
+        return;
+    }
+    receiver_.reset();
+    settlement_ = {};
+    {
+        const std::lock_guard lock{mutex_};
+        const bool kept = !site_->links().capabilities.renews && (std::exchange(surplus_, false) || !held_.empty());
+        if (!closed || kept) {
+            strays_until_ =
+                std::max(strays_until_, detail::shown_by(closed ? received_at_ : site_->now(), visibility()));
+        }
+        held_.clear();
+        held_bytes_ = 0;
+        state_ = State::lingering;
+        failure_.clear();
+    }
+    wake_readers();
+}
+
+/// Makes a call that carries the settlement, and returns whether it worked.
+bool ReceiptFeed::call(const std::function<void()>& its_call) {
+    std::optional<std::string> failure;
+    try {
+        its_call();
+    } catch (const Unavailable& error) {
+        failure = error.what();
+    } catch (const std::exception& error) {
+        // It may have hidden messages that never arrived here.
+        failure = error.what();
+        strays_until_ = detail::shown_by(site_->now(), visibility());
+    }
+    std::unique_lock lock{mutex_};
+    const bool was_failing = !std::exchange(failure_, failure.value_or("")).empty();
+    lock.unlock();
+    if (failure) {
+        not_before_ = site_->now() + backoff_.next();
+        site_->links().notices->back_end_failed(*failure);
+        return false;
+    }
+    settlement_ = {};
+    backoff_.reset();
+    if (was_failing) {
+        site_->links().notices->back_end_worked();
+    }
+    return true;
+}
+
+void ReceiptFeed::add(const std::vector<Delivery>& deliveries) {
     {
         const std::lock_guard lock{mutex_};
         for (const Delivery& delivery : deliveries) {

@@ -23,14 +23,16 @@ public:
         std::string receipt{};       ///< whatever complete() needs
         std::string part{};          ///< see Position::part
         bool redelivered = false;
+        bool lost = false;  ///< set by extend()
     };
 
     virtual ~SimpleQueue() = default;
 
-    /// Returns once all the messages are durable, in this order. Creates the queue if need be.
+    /// Returns once all the messages are durable, in this order. Creates the queue if need be. A message is any bytes.
     virtual void send(std::string_view queue, std::span<const std::string> messages, Instant deadline) = 0;
 
     /// Up to `most` of the oldest visible messages, in order, which are then hidden for `lease`. It does not wait.
+    /// A queue that does not exist is empty.
     [[nodiscard]] virtual std::vector<Received> receive(std::string_view queue, std::size_t most, Duration lease,
                                                         Instant deadline) = 0;
 
@@ -38,12 +40,13 @@ public:
     virtual void complete(std::string_view queue, std::span<const Received> messages, Instant deadline) = 0;
 
     /// Optional; see SimpleQueueOptions::extends. Hides messages for `lease` from now, which if zero shows them
-    /// again. It may change their receipts.
+    /// again. It may change their receipts. One that is gone, or whose receipt is stale, it leaves and marks `lost`.
     virtual void extend(std::string_view /*queue*/, std::span<Received> /*messages*/, Duration /*lease*/,
                         Instant /*deadline*/) {}
 };
 
 /// Turns messages into a back end's bytes and back. Replace it to read or write a foreign wire format.
+/// Parked messages and the marks that end streams do not pass through it. Calls come from any thread.
 class DataAdapter {
 public:
     struct Decoded {
@@ -53,6 +56,7 @@ public:
 
     virtual ~DataAdapter() = default;
 
+    /// What it leaves out of the envelope is lost. Without the attempt, a queue's retries never run out.
     [[nodiscard]] virtual std::string encode(const RawMessage& message) const = 0;
 
     /// One wire message may hold several events. If this throws, the bytes are parked as they are.
@@ -63,7 +67,7 @@ struct SimpleQueueOptions {
     bool durable = true;
     /// It implements extend(). Without that, a message that is held for longer than its lease is delivered again.
     bool extends = false;
-    std::size_t max_message_bytes = SIZE_MAX;  ///< of one message, encoded
+    std::size_t max_message_bytes = SIZE_MAX;  ///< of one message, encoded; some is kept for the envelope
     std::size_t max_batch = 100;               ///< messages in one call
     Duration slowest_poll{100};
     std::shared_ptr<const DataAdapter> data_adapter{};  ///< default: a checksummed frame of one message
