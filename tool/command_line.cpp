@@ -78,15 +78,20 @@ void add_url_option(CLI::App& parser, std::string& url) {
 }
 
 /// The parser for a command's name, within that of its group if it has one.
-CLI::App& parser_for(CLI::App& root, std::string_view name) {
+CLI::App& parser_for(CLI::App& root, std::string_view name, std::string& url) {
     const auto space = name.find(' ');
     if (space == std::string_view::npos) {
         return *root.add_subcommand(std::string{name});
     }
     const std::string group{name.substr(0, space)};
     const auto known = root.get_subcommands([&group](const CLI::App* parser) { return parser->get_name() == group; });
-    CLI::App* parent = known.empty() ? root.add_subcommand(group)->require_subcommand(1) : known.front();
-    return *parent->add_subcommand(std::string{name.substr(space + 1)});
+    CLI::App* parent = known.empty() ? root.add_subcommand(group)->require_subcommand(0, 1) : known.front();
+    const std::string member{name.substr(space + 1)};
+    parent->description(known.empty() ? "Commands: " + member : parent->get_description() + ", " + member);
+    if (known.empty()) {
+        add_url_option(*parent, url);
+    }
+    return *parent->add_subcommand(member);
 }
 
 /// Removes `--` and returns what followed it, which CLI11 would not leave alone: it splits `[a,b]`, for one.
@@ -106,7 +111,7 @@ std::string url_from_environment() {
 
 void run_command_line(std::vector<std::string> words) {
     std::string url = url_from_environment();
-    CLI::App root{"Durable queues on SQLite and PostgreSQL.", "millrace"};
+    CLI::App root{"Durable queues and streams on SQLite and PostgreSQL.", "millrace"};
     root.set_version_flag("--version", "millrace " MILLRACE_VERSION);
     root.require_subcommand(0, 1);
     root.footer(
@@ -117,7 +122,7 @@ void run_command_line(std::vector<std::string> words) {
     std::vector<Subcommand> subcommands;
     std::ranges::sort(registered_commands(), {}, &CommandEntry::name);
     for (const CommandEntry& entry : registered_commands()) {
-        CLI::App& parser = *parser_for(root, entry.name).description(std::string{entry.summary})->footer("");
+        CLI::App& parser = *parser_for(root, entry.name, url).description(std::string{entry.summary})->footer("");
         add_url_option(parser, url);
         entry.command->declare(subcommands.emplace_back(parser, *entry.command));
     }
@@ -137,7 +142,7 @@ void run_command_line(std::vector<std::string> words) {
 
     const auto chosen = std::ranges::find_if(subcommands, &Subcommand::chosen);
     if (chosen == subcommands.end()) {
-        throw UsageError{"name a command, such as send, receive, work or stats (see --help)"};
+        throw UsageError{"name a command, such as send, receive, work, stream read or stats (see --help)"};
     }
     chosen->run(url, program);
 }

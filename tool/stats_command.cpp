@@ -2,6 +2,7 @@
 #include "connection.hpp"
 #include "console.hpp"
 #include "json_output.hpp"
+#include "stream_text.hpp"
 #include "table.hpp"
 #include "text.hpp"
 
@@ -13,30 +14,52 @@ std::string table_of(std::span<const QueueStats> queues) {
     for (const QueueStats& queue : queues) {
         rows.push_back({printable(queue.name), std::to_string(queue.ready), std::to_string(queue.in_flight),
                         std::to_string(queue.scheduled), std::to_string(queue.dropped), std::to_string(queue.workers),
-                        format_size(queue.bytes), queue.oldest_age ? format_duration(*queue.oldest_age) : "-"});
+                        format_size(queue.bytes), format_age(queue.oldest_age)});
     }
     return format_table(rows);
+}
+
+std::string tables_of(std::span<const QueueStats> queues, std::span<const ProviderStats> providers,
+                      std::span<const Problem> problems) {
+    std::string text = queues.empty() && !providers.empty() ? "" : table_of(queues);
+    for (const std::string& part : {provider_table(providers), partition_table(providers), problem_lines(problems)}) {
+        text += (text.empty() || part.empty() ? "" : "\n") + part;
+    }
+    return text;
 }
 
 class Stats final : public Command {
 public:
     void declare(Arguments& arguments) override {
-        arguments.text("QUEUE", "", queue_, "Show only this queue");
+        arguments.text("NAME", "", name_, "Show only this queue or provider");
         arguments.flag("--json", json_, "Print JSON");
     }
 
     void run(const std::string& url) override {
         const Bus bus = connect_to_existing(url);
-        const auto queues = queue_ ? std::vector{existing_queue(bus, *queue_)} : bus.stats();
-        print(json_ ? json_line(queues) : table_of(queues));
+        std::vector<ProviderStats> providers = bus.provider_stats();
+        std::vector<Problem> problems = bus.health();
+        std::vector<QueueStats> queues;
+        if (name_) {
+            std::erase_if(providers, [this](const ProviderStats& each) { return each.name != *name_; });
+            std::erase_if(problems,
+                          [this](const Problem& each) { return !each.provider.empty() && each.provider != *name_; });
+            if (providers.empty() || bus.stats(*name_)) {
+                queues.push_back(existing_queue(bus, *name_));
+            }
+        } else {
+            queues = bus.stats();
+        }
+        print(json_ ? json_line(queues, providers, problems) : tables_of(queues, providers, problems));
     }
 
 private:
-    std::optional<std::string> queue_;
+    std::optional<std::string> name_;
     bool json_ = false;
 };
 
-const Registration<Stats> registration{"stats", "Show how many messages each queue holds"};
+const Registration<Stats> registration{"stats",
+                                       "Show what each queue and provider holds, who reads it, and what is wrong"};
 
 }  // namespace
 }  // namespace millrace::tool

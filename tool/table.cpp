@@ -16,7 +16,7 @@ std::size_t display_width(const std::string& text) {
 
 }  // namespace
 
-std::string format_table(std::span<const Row> rows) {
+std::string format_table(std::span<const Row> rows, std::size_t text_columns) {
     std::vector<std::size_t> widths(rows.empty() ? 0 : rows.front().size());
     for (const Row& row : rows) {
         for (std::size_t column = 0; column < widths.size(); ++column) {
@@ -27,7 +27,8 @@ std::string format_table(std::span<const Row> rows) {
     for (const Row& row : rows) {
         table += fmt::format("{:<{}}", row.front(), widths.front());
         for (std::size_t column = 1; column < widths.size(); ++column) {
-            table += fmt::format("  {:>{}}", row[column], widths[column]);
+            table += column < text_columns ? fmt::format("  {:<{}}", row[column], widths[column])
+                                           : fmt::format("  {:>{}}", row[column], widths[column]);
         }
         table += '\n';
     }

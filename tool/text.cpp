@@ -89,4 +89,6 @@ std::string format_duration(Duration duration) {
     return in_best_unit(static_cast<double>(duration.count()), units);
 }
 
+std::string format_age(std::optional<Duration> age) { return age ? format_duration(*age) : "-"; }
+
 }  // namespace millrace::tool

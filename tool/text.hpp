@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <millrace/time.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -28,5 +29,8 @@ inline constexpr std::string_view whitespace = " \t\r\n\f\v";
 
 /// "250ms", "1.5s", "3h".
 [[nodiscard]] std::string format_duration(Duration duration);
+
+/// As format_duration(), or "-" for none.
+[[nodiscard]] std::string format_age(std::optional<Duration> age);
 
 }  // namespace millrace::tool

@@ -16,24 +16,26 @@ constexpr Duration default_max_outage = std::chrono::seconds{60};
 }  // namespace
 
 void WatchOptions::declare(Arguments& arguments) {
-    arguments.duration("--idle", idle, "Exit once the queue has been empty this long; default: run until interrupted");
+    arguments.duration("--idle", idle,
+                       "Exit once there has been nothing to take this long; default: run until interrupted");
     arguments.duration("--max-outage", max_outage,
                        "Fail once the database has been out of reach this long; default: 60s with --idle, else never");
 }
 
-Ending watch(Consumer& consumer, const WatchOptions& options, const std::function<bool()>& finished) {
+template <class Taker>
+Ending watch(Taker& taker, const WatchOptions& options, const std::function<bool()>& finished) {
     const Duration max_outage = options.max_outage.value_or(options.idle ? default_max_outage : max_duration);
     Instant last_healthy = std::chrono::steady_clock::now();
-    while (!consumer.wait_for(poll_interval) && !finished()) {
+    while (!taker.wait_for(poll_interval) && !finished()) {
         if (interrupted()) {
             return Ending::interrupted;
         }
-        const ConsumerStats stats = consumer.stats();
+        const auto stats = taker.stats();
         const Instant now = std::chrono::steady_clock::now();
         if (stats.failure.empty()) {
             last_healthy = now;
         } else if (now - last_healthy > max_outage) {
-            consumer.drain(Duration::zero());
+            taker.drain(Duration::zero());
             throw std::runtime_error{
                 fmt::format("gave up after an outage of {}: {}", format_duration(max_outage), stats.failure)};
         }
@@ -44,14 +46,20 @@ Ending watch(Consumer& consumer, const WatchOptions& options, const std::functio
     return Ending::finished;
 }
 
-void drain(Consumer& consumer, Duration timeout) {
-    if (!consumer.drain(timeout)) {
-        const std::string failure = consumer.stats().failure;
+template <class Taker>
+void drain(Taker& taker, Duration timeout) {
+    if (!taker.drain(timeout)) {
+        const std::string failure = taker.stats().failure;
         throw std::runtime_error{
             fmt::format("the last acknowledgements were not stored, so their messages may repeat: {}",
                         failure.empty() ? "timed out" : failure)};
     }
 }
+
+template Ending watch(Consumer&, const WatchOptions&, const std::function<bool()>&);
+template Ending watch(Subscription&, const WatchOptions&, const std::function<bool()>&);
+template void drain(Consumer&, Duration);
+template void drain(Subscription&, Duration);
 
 void report_leftovers(const QueueStats& queue) {
     if (queue.scheduled > 0) {

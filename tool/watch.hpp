@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <millrace/consumer.hpp>
+#include <millrace/subscription.hpp>
 #include <millrace/topology.hpp>
 #include <optional>
 
@@ -20,12 +21,16 @@ struct WatchOptions {
 
 enum class Ending : std::uint8_t { finished, idle, interrupted };
 
-/// Waits until the consumer reaches its limit or `finished` says so, the queue has been idle, or a signal comes.
-/// Throws if the back end stays out of reach for too long.
-Ending watch(Consumer& consumer, const WatchOptions& options, const std::function<bool()>& finished);
+// A Taker is a Consumer or a Subscription.
 
-/// Drains the consumer, and throws unless all its verdicts are durable.
-void drain(Consumer& consumer, Duration timeout = default_drain_timeout);
+/// Waits until the taker ends or `finished` says so, it has been idle, or a signal comes.
+/// Throws if the back end stays out of reach for too long.
+template <class Taker>
+Ending watch(Taker& taker, const WatchOptions& options, const std::function<bool()>& finished);
+
+/// Drains the taker, and throws unless all its verdicts are durable.
+template <class Taker>
+void drain(Taker& taker, Duration timeout = default_drain_timeout);
 
 /// Says on standard error what an idle queue still holds, if anything. Asking for `queue` also proves that the back
 /// end is there, which a consumer that waits for a wake-up cannot know of one that has frozen.
