@@ -17,14 +17,15 @@ std::string device_of(const File& screen) {
     return name.data();
 }
 
-const Words databases{
-    "sqlite",
-#ifdef MILLRACE_WITH_POSTGRES
-    "postgres",
-#endif
-};
-
 }  // namespace
+
+Words databases() {
+#ifdef MILLRACE_WITH_POSTGRES
+    return {"sqlite", "postgres"};
+#else
+    return {"sqlite"};
+#endif
+}
 
 std::string tool_path() { return MILLRACE_TOOL; }
 
@@ -74,7 +75,8 @@ void EachDatabase::SetUp() {
     }
 }
 
-INSTANTIATE_TEST_SUITE_P(Tool, EachDatabase, testing::ValuesIn(databases), [](const auto& each) { return each.param; });
+INSTANTIATE_TEST_SUITE_P(Tool, EachDatabase, testing::ValuesIn(databases()),
+                         [](const auto& each) { return each.param; });
 
 Terminal::Terminal() : screen_{"/dev/ptmx", O_RDWR | O_NOCTTY}, device_{device_of(screen_), O_RDWR | O_NOCTTY} {}
 

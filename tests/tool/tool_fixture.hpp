@@ -25,6 +25,9 @@ inline constexpr std::size_t first_line_number = 10'000'000;  ///< with it, ever
 
 [[nodiscard]] std::string tool_path();
 
+/// The parameters of EachDatabase.
+[[nodiscard]] Words databases();
+
 /// Runs the real tool in a folder of its own, on a SQLite file there unless url_ is changed.
 class ToolTest : public testing::Test {
 protected:

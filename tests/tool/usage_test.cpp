@@ -17,7 +17,7 @@ TEST_F(Usage, PrintsItsVersion) {
 TEST_F(Usage, HelpCoversEveryCommand) {
     const Outcome overview = tool({"--help"});
     expect_success(overview);
-    for (const std::string command : {"send", "receive", "work", "peek", "stats", "schema", "bench"}) {
+    for (const std::string command : {"send", "receive", "work", "peek", "stats", "schema", "bench", "stream"}) {
         EXPECT_THAT(overview.out, HasSubstr("\n  " + command + " "));
         const Outcome help = tool({command, "--help"});
         expect_success(help);
