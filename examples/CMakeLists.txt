@@ -24,6 +24,8 @@ find_package(nlohmann_json REQUIRED)
 millrace_example(orders orders.cpp)
 target_link_libraries(example_orders PRIVATE nlohmann_json::nlohmann_json)
 
+millrace_example(telemetry telemetry.cpp)
+
 # The tests cover every example, so with them Protobuf is required.
 if(MILLRACE_BUILD_TESTS)
     find_package(Protobuf REQUIRED)
