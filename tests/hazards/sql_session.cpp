@@ -19,7 +19,7 @@ using Runner = std::function<std::string(const std::string&)>;
 #ifdef MILLRACE_WITH_POSTGRES
 Runner open_postgres(const std::string& url) {
     const std::shared_ptr<PGconn> connection{PQconnectdb(url.c_str()), PQfinish};
-    const auto run = [connection](const std::string& sql) -> std::string {
+    auto run = [connection](const std::string& sql) -> std::string {
         const std::unique_ptr<PGresult, decltype(&PQclear)> result{PQexec(connection.get(), sql.c_str()), PQclear};
         if (PQresultStatus(result.get()) == PGRES_FATAL_ERROR) {
             throw std::runtime_error{PQerrorMessage(connection.get())};
