@@ -45,8 +45,8 @@ void a_scan_is_half_open_and_in_byte_order(const Subject& subject) {
     const Rig rig{subject};
     const Texts ordered{"t/", "t/B", "t/a", std::string{"t/a\0", 4}, "t/a'", "t/é", "t/\xff"};
     std::vector<Store::Write> writes{{.key = "t0"}, {.key = "t"}};
-    for (auto key = ordered.rbegin(); key != ordered.rend(); ++key) {
-        writes.push_back({.key = *key});
+    for (const std::string& key : ordered) {
+        writes.insert(writes.begin(), Store::Write{.key = key});
     }
     expect(commit(rig.store(), writes, 1), "the puts succeed");
     expect_equal(keys(rig.store(), "t/", "t0"), ordered);
