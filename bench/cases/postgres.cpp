@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <ranges>
 
 #include "baselines/peers.hpp"
 #include "harness/checked_queue.hpp"
@@ -13,17 +12,11 @@ void run(const Settings& settings, BackEnd back_end, Report& report) {
     const Payloads payloads;
     const Sizes batch_sizes = settings.quick ? Sizes{5000} : Sizes{100, 1000, 5000, 20'000};
     std::vector<Sweep> sweeps = postgres_peers(settings, payloads, batch_sizes);
-    const std::size_t on_defaults = sweeps.size();
     std::ranges::move(postgres_peers_with_lz4(settings, payloads, batch_sizes), std::back_inserter(sweeps));
     const Comparison result = compare(settings, {async_trial(settings, back_end, payloads)}, sweeps);
 
     const double rate = result.millrace.front().value;
-    std::optional<Figure> fastest;
-    for (const Figure& peer : result.baselines | std::views::take(on_defaults)) {
-        if (!fastest || peer.value > fastest->value) {
-            fastest = peer;
-        }
-    }
+    const std::optional<Figure> fastest = result.fastest_baseline();
     report.add({"PostgreSQL, publish_async", rate, "msg/s", fastest, Target::at_least(3)});
     for (const Figure& peer : result.baselines) {
         if (!fastest || peer.name != fastest->name) {

@@ -20,7 +20,8 @@ void FrameBuilder::copy(const Frame& frame, std::uint32_t index) {
 FramePtr FrameBuilder::finish() {
     copied_shared_.clear();
     if (records_.capacity() / 4 > records_.size()) {
-        records_.shrink_to_fit();  // Budgets count a frame's size, so it must not hold much more.
+        // Budgets count a frame's size, so it must not hold much more.
+        recycle_buffer(std::exchange(records_, std::string{records_}));
     }
     return std::make_shared<const Frame>(std::exchange(records_, {}), std::exchange(count_, 0));
 }

@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/buffers.hpp"
 #include "core/wire.hpp"
 
 namespace millrace::detail {
@@ -29,7 +30,11 @@ struct Draft {
 
 class FrameBuilder {
 public:
-    void reserve(std::size_t bytes) { records_.reserve(bytes); }
+    /// For an empty builder.
+    void reserve(std::size_t bytes) {
+        records_ = take_buffer(bytes);
+        records_.clear();
+    }
 
     /// Sets the fields that the messages added from now on share.
     void share(std::string_view fields) {

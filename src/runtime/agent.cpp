@@ -21,6 +21,9 @@ constexpr Duration review_interval = 100ms;
 /// So many acks are worth a commit at once.
 constexpr std::uint64_t acks_worth_a_commit = 256;
 
+/// Of a steady trickle.
+constexpr int fetches_per_settle = 4;
+
 /// Turns of this size overlap with the handlers, and stay in the processor's cache.
 constexpr std::size_t turn_bytes = std::size_t{2} << 20U;
 
@@ -28,7 +31,6 @@ constexpr std::size_t turn_bytes = std::size_t{2} << 20U;
 constexpr Duration pause_after_failed_move = 1s;
 
 std::uint64_t& of(Tally& tally, Outcome outcome) { return tally.at(static_cast<std::size_t>(outcome)); }
-std::uint64_t total(const Tally& tally) { return std::accumulate(tally.begin(), tally.end(), std::uint64_t{0}); }
 
 std::string text_of(const std::exception_ptr& failure) {
     try {
@@ -68,7 +70,8 @@ Agent::Agent(std::shared_ptr<Runtime> runtime, std::string queue, const ConsumeO
     : runtime_{std::move(runtime)},
       queue_{std::move(queue)},
       options_{options},
-      task_{runtime_->links()->scheduler, Scheduler::Pool::io} {}
+      task_{runtime_->links()->scheduler, Scheduler::Pool::io},
+      pacer_{runtime_->links()->capabilities.settle_interval / fetches_per_settle} {}
 
 std::function<void()> Agent::waker() {
     return [weak = weak_from_this()] {
@@ -159,7 +162,11 @@ Instant Agent::step() {
         return fail(error);
     }
     const bool fetched = !turn.deliveries.empty();
+    const std::uint64_t taken = taken_;
     absorb(turn, settles);
+    if (taken_ > taken && turn.drained && !taker_->impatient()) {
+        fetch_after_ = std::max(fetch_after_, pacer_.fetched(taken_ - taken, now));
+    }
     const bool again = (fetched && !turn.drained) || (turn.suspects && isolating_ && !wanted.isolate && !finished) ||
                        turn.call_by == Instant::min();
     taker_->turn_ended({.more_to_come = again});
@@ -167,7 +174,7 @@ Instant Agent::step() {
         return Instant::min();
     }
     Instant next = std::min(turn.call_by, fetch_after_ > now ? fetch_after_ : Instant::max());
-    if (total(unsettled_) > 0) {
+    if (unsettled() > 0) {
         next = std::min(next, settled_at_ + links.capabilities.settle_interval);
     }
     return runs_.empty() && !turn.suspects ? next : std::min(next, now + review_interval);
@@ -182,7 +189,7 @@ void Agent::review(Instant now, bool stopping) {
                 judge_->apply(*run, failure.messages, Ack::retry("a publish from the handler failed: " + why));
             } else {
                 run->conclude(failure.messages, Outcome::unstarted);
-                if (std::exchange(fetch_after_, now + pause_after_failed_move) < now) {
+                if (std::exchange(fetch_after_, now + pause_after_failed_move) < now + review_interval) {
                     runtime_->links()->notices->raise(
                         {Notice::Kind::error, "a failed message could not be moved, and stays: " + why, queue_});
                 }
@@ -192,10 +199,10 @@ void Agent::review(Instant now, bool stopping) {
             (stopping || taker_->gives_up(std::chrono::floor<Duration>(now - run->arrived())))) {
             run->withdraw();
         }
-        const std::uint64_t given_back = of(unsettled_, Outcome::unstarted);
-        run->harvest(settlement_, unsettled_);
+        const std::uint64_t given_back = of(run->unsettled(), Outcome::unstarted);
+        run->harvest(settlement_);
         if (run->delivery().standing != Standing::unfit) {
-            taken_ -= of(unsettled_, Outcome::unstarted) - given_back;
+            taken_ -= of(run->unsettled(), Outcome::unstarted) - given_back;
         }
     }
 }
@@ -222,7 +229,7 @@ Credit Agent::credit(Instant now) {
 }
 
 bool Agent::must_settle(Instant now, bool stopping) const {
-    const std::uint64_t count = total(unsettled_);
+    const std::uint64_t count = unsettled();
     return count > 0 && (failed_ || stopping || suspects_ || isolating_ || !settlement_.returned.empty() ||
                          count >= std::min<std::uint64_t>(acks_worth_a_commit, options_.max_prefetch) ||
                          taker_->impatient() || now >= settled_at_ + runtime_->links()->capabilities.settle_interval);
@@ -259,7 +266,7 @@ void Agent::absorb(Turn& turn, bool settled) {
             note_settled();
         }
         runs_.insert(runs_.end(), arrived.begin(), arrived.end());
-        stats_.held = unharvested() + total(unsettled_);
+        stats_.held = unharvested() + unsettled();
         stats_.failure.clear();
         idle_since_ = runs_.empty() && turn.drained ? std::optional{idle_since_.value_or(now)} : std::nullopt;
         stopping = stopping_;
@@ -281,12 +288,14 @@ void Agent::absorb(Turn& turn, bool settled) {
 
 /// Under the lock.
 void Agent::note_settled() {
-    stats_.accepted += of(unsettled_, Outcome::accepted);
-    stats_.retried += of(unsettled_, Outcome::retried);
-    stats_.dead_lettered += of(unsettled_, Outcome::dead_lettered);
-    stats_.parked += of(unsettled_, Outcome::parked);
-    stats_.released += of(unsettled_, Outcome::released);
-    unsettled_ = {};
+    for (const RunPtr& run : runs_) {
+        Tally tally = std::exchange(run->unsettled(), {});
+        stats_.accepted += of(tally, Outcome::accepted);
+        stats_.retried += of(tally, Outcome::retried);
+        stats_.dead_lettered += of(tally, Outcome::dead_lettered);
+        stats_.parked += of(tally, Outcome::parked);
+        stats_.released += of(tally, Outcome::released);
+    }
     settlement_ = {};
     std::erase_if(runs_, [](const RunPtr& run) { return run->unharvested() == 0; });
 }
@@ -299,7 +308,7 @@ Instant Agent::close(Instant now, bool last_try) {
         if (const Instant retry_at = fail(error); !last_try) {
             return retry_at;
         }
-        settled = total(unsettled_) == 0;
+        settled = unsettled() == 0;
     }
     receiver_.reset();
     std::vector<RunPtr> unfinished;
@@ -353,6 +362,14 @@ void Agent::update_isolation(bool suspects) {
         isolating_ = false;
         runtime_->end_isolation();
     }
+}
+
+std::uint64_t Agent::unsettled() const noexcept {
+    std::uint64_t count = 0;
+    for (const RunPtr& run : runs_) {
+        count = std::accumulate(run->unsettled().begin(), run->unsettled().end(), count);
+    }
+    return count;
 }
 
 std::uint64_t Agent::unharvested() const noexcept {

@@ -12,6 +12,7 @@
 #include "core/backoff.hpp"
 #include "runtime/activity.hpp"
 #include "runtime/judge.hpp"
+#include "runtime/pacer.hpp"
 #include "runtime/run.hpp"
 
 namespace millrace::detail {
@@ -86,6 +87,7 @@ private:
     [[nodiscard]] Instant close(Instant now, bool last_try);
     [[nodiscard]] Instant fail(const std::exception& error);
     void update_isolation(bool suspects);
+    [[nodiscard]] std::uint64_t unsettled() const noexcept;
     [[nodiscard]] std::uint64_t unharvested() const noexcept;
     [[nodiscard]] Instant turn_deadline(Instant now) const;
 
@@ -97,9 +99,9 @@ private:
     std::optional<Judge> judge_;
 
     // Touched only by step().
+    Pacer pacer_;
     std::unique_ptr<Receiver> receiver_;
     Settlement settlement_;
-    Tally unsettled_{};
     std::uint64_t taken_ = 0;
     std::size_t message_bytes_ = 1;
     Instant settled_at_ = Instant::min();

@@ -93,7 +93,7 @@ std::vector<Run::Failure> Run::review_holds() {
     return failures;
 }
 
-void Run::harvest(Settlement& settlement, Tally& tally) {
+void Run::harvest(Settlement& settlement) {
     const std::uint32_t started = size() - unstarted();
     const auto new_outcome = [this](std::uint32_t index) {
         return harvested_[index] != 0 ? Outcome::none : outcomes_[index].load(std::memory_order_acquire);
@@ -106,7 +106,7 @@ void Run::harvest(Settlement& settlement, Tally& tally) {
         if (outcome != Outcome::none) {
             std::fill(harvested_.begin() + first, harvested_.begin() + end, 1);
             harvested_count_ += end - first;
-            tally.at(static_cast<std::size_t>(outcome)) += end - first;
+            unsettled_.at(static_cast<std::size_t>(outcome)) += end - first;
             const bool returned = outcome == Outcome::released || outcome == Outcome::unstarted;
             extend(returned ? settlement.returned : settlement.done,
                    {delivery_.receipt, delivery_.first + first, end - first});

@@ -99,7 +99,10 @@ public:
     [[nodiscard]] std::vector<Failure> review_holds();
 
     /// Adds the outcomes recorded since the last call.
-    void harvest(Settlement& settlement, Tally& tally);
+    void harvest(Settlement& settlement);
+
+    /// What was harvested, and is not yet known to be settled.
+    [[nodiscard]] Tally& unsettled() noexcept { return unsettled_; }
     [[nodiscard]] std::uint32_t unharvested() const noexcept { return size() - harvested_count_; }
 
 private:
@@ -115,6 +118,7 @@ private:
     std::vector<Hold> holds_;
 
     std::vector<std::uint8_t> harvested_;
+    Tally unsettled_{};
     std::uint32_t harvested_below_ = 0;
     std::uint32_t harvested_count_ = 0;
 };

@@ -10,7 +10,6 @@
 namespace millrace::detail {
 namespace {
 
-constexpr std::size_t frame_bytes = std::size_t{128} << 10U;
 constexpr std::size_t batch_bytes = std::size_t{4} << 20U;
 constexpr std::size_t batch_chunks = 1000;
 constexpr std::size_t failures_kept = 1024;

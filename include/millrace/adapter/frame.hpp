@@ -25,6 +25,7 @@ public:
 
     /// Checks and indexes `records`. Throws DecodeError.
     Frame(std::string records, std::uint32_t count);
+    ~Frame();
 
     /// Reads what packed() made. Throws DecodeError if the checksum, version or structure is wrong.
     [[nodiscard]] static std::shared_ptr<const Frame> unpack(std::string_view stored);

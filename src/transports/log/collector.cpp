@@ -50,6 +50,14 @@ void Collector::collect(Replica& replica, const Settlement& settled, Credit cred
             gather(span, replica, credit, gathered, deadline);
         }
     }
+    for (const ReceiptRange& range : settled.done) {
+        const auto out = out_.find(range.receipt);
+        if (out != out_.end() && std::ranges::count(refused_, range.receipt) > 0 && !owns(replica, range.receipt)) {
+            turn.lost.push_back(range.receipt);
+            out_.erase(out);
+        }
+    }
+    refused_.clear();
     forget(settled);
     std::erase_if(out_, [&](const auto& out) {
         const bool lost = !owns(replica, out.first);

@@ -27,6 +27,9 @@ public:
         gap_ = {};
     }
 
+    /// Acks on these receipts came too late.
+    void refused(const std::vector<std::uint64_t>& receipts) { refused_ = receipts; }
+
     [[nodiscard]] bool owes() const noexcept { return !own_.done.empty() || !own_.returned.empty(); }
 
     /// The receipts that are still out.
@@ -51,6 +54,7 @@ private:
     std::uint64_t reloads_ = 0;
     std::size_t typical_bytes_ = 0;
     std::map<std::uint64_t, std::vector<Range>> out_;  ///< what the consumer holds, by receipt
+    std::vector<std::uint64_t> refused_;
     Settlement own_;
     ReceiptRange gap_;  ///< the last gap found; it may reach beyond the lease
 };

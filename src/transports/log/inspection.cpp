@@ -24,15 +24,19 @@ std::vector<Range> unsettled(const Replica& replica) {
 }  // namespace
 
 QueueStats describe_queue(Engine& engine, const LogStatus& status, Instant deadline) {
-    const Deferred deferred =
-        status.has_deferred ? engine.storage->count_deferred(status.info.id, deadline) : Deferred{};
-    QueueStats stats{
-        .name = status.name, .ready = deferred.due, .scheduled = deferred.later, .options = status.info.options};
-    if (status.head.sequence == 0) {
+    QueueStats stats{.name = status.name, .options = status.info.options};
+    if (status.head.sequence == 0 && !status.has_deferred) {
         return stats;
     }
+    // A message can go either way between the deferred table and the log while they are read. Counting before and
+    // after may count it twice, but does not miss it.
+    const Deferred before = status.has_deferred ? engine.storage->count_deferred(status.info.id, deadline) : Deferred{};
     Replica replica = engine.replica(status.info.id);
     replica.sync(deadline);
+    const Deferred after = engine.storage->count_deferred(status.info.id, deadline);
+    const Deferred deferred = after.due + after.later >= before.due + before.later ? after : before;
+    stats.ready = deferred.due;
+    stats.scheduled = deferred.later;
     const Ledger& ledger = replica.ledger();
     stats.dropped = ledger.dropped();
     for (const Ledger::Worker& worker : ledger.workers()) {

@@ -50,15 +50,18 @@ Timestamp Ledger::Worker::deadline() const noexcept {
     return warned ? *warned + grace_of(lease) : renewed + lease - grace_of(lease);
 }
 
-void Ledger::apply(const Operation& operation, const JournalEntry& entry) {
+std::vector<std::uint64_t> Ledger::apply(const Operation& operation, const JournalEntry& entry) {
     renew(operation, entry.at);
     const bool may_drop = operation.drop_receipt == 0 ||
                           std::ranges::find(spans_, operation.drop_receipt, &Span::receipt) != spans_.end();
     if (may_drop && operation.drop_below > 0) {
         drop(operation, entry.head);
     }
+    std::vector<std::uint64_t> stale;
     for (const ReceiptRange& range : operation.settlement.done) {
-        settle(range, true);
+        if (!settle(range, true)) {
+            stale.push_back(range.receipt);
+        }
     }
     for (const ReceiptRange& range : operation.settlement.returned) {
         settle(range, false);
@@ -77,6 +80,7 @@ void Ledger::apply(const Operation& operation, const JournalEntry& entry) {
     if (!has_suspects() || !holds(volunteer_)) {
         volunteer_ = 0;
     }
+    return stale;
 }
 
 bool Ledger::would_grant(const Operation& operation, std::uint64_t head) const {
@@ -116,23 +120,24 @@ void Ledger::drop(const Operation& operation, std::uint64_t head) {
 }
 
 // The receipt alone decides. So a worker that was reaped can still finish what nobody else has taken.
-void Ledger::settle(const ReceiptRange& settled, bool done) {
+bool Ledger::settle(const ReceiptRange& settled, bool done) {
     const Range range{settled.first, settled.first + settled.count};
     const auto named = [&](const Span& span) { return span.receipt == settled.receipt && span.range.overlaps(range); };
     if (std::ranges::none_of(spans_, named)) {
-        return;
+        return false;
     }
     split_at(range.first);
     split_at(range.end);
     if (done) {
         std::erase_if(spans_, named);
-        return;
+        return true;
     }
     for (Span& span : spans_) {
         if (named(span)) {
             give_back(span);
         }
     }
+    return true;
 }
 
 void Ledger::reap(Timestamp now) {

@@ -39,7 +39,8 @@ public:
         friend bool operator==(const Worker&, const Worker&) = default;
     };
 
-    void apply(const Operation& operation, const JournalEntry& entry);
+    /// Returns the receipts that it settles as done, but that no longer stand.
+    std::vector<std::uint64_t> apply(const Operation& operation, const JournalEntry& entry);
 
     /// Whether the operation would lease anything, or make its worker the one that takes suspects.
     [[nodiscard]] bool would_grant(const Operation& operation, std::uint64_t head) const;
@@ -63,7 +64,7 @@ public:
 private:
     void renew(const Operation& operation, Timestamp now);
     void drop(const Operation& operation, std::uint64_t head);
-    void settle(const ReceiptRange& settled, bool done);
+    bool settle(const ReceiptRange& settled, bool done);
     void reap(Timestamp now);
     void grant(const Operation& operation, const JournalEntry& entry);
     bool grant_suspect(const Operation& operation, const JournalEntry& entry);

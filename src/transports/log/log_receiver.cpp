@@ -36,7 +36,7 @@ Turn LogReceiver::turn(const Settlement& settlement, const Credit& credit, Insta
         session_.reset();
     } catch (const Error&) {
         if (session_) {
-            session_->stale = true;
+            session_->stale = session_->repeating = true;
             session_->relay_at = session_->renew_at = Instant::min();
         }
         throw;
@@ -49,16 +49,23 @@ void LogReceiver::close(const Settlement& settlement, Instant deadline) {
         return;
     }
     Session& session = *session_;
+    bool left = false;
     try {
         if (session.renew_at != Instant::max() || !settlement.done.empty()) {
             write(session, {.settlement = settlement, .leave = true}, deadline);
         }
+        left = true;
         if (session.checkpoint_at != Instant::max()) {
             session.checkpoint_at = Instant::min();
             checkpoint_if_due(session, deadline);
         }
     } catch (const UnknownLog&) {
         // There is nothing left to settle.
+    } catch (const Error&) {
+        // With nothing to settle or give back, a claim whose answer was lost can run out with its lease.
+        if (!session.collector.receipts().empty() && !left) {
+            throw;
+        }
     }
     session_.reset();
 }
@@ -73,7 +80,8 @@ void LogReceiver::open(Instant deadline) {
 void LogReceiver::take_turn(Session& session, const Settlement& settlement, const Credit& credit, Turn& turn,
                             Instant deadline) {
     const bool hungry = credit.messages > 0;
-    const Change changes = session.bell->take() | (credit.look ? any_change : 0);
+    // A bell that is left rung stays silent.
+    const Change changes = hungry ? session.bell->take() | (credit.look ? any_change : 0) : 0;
     session.stale |= (changes & new_messages) != 0;
     if ((changes & new_schedule) != 0) {
         session.relay_at = Instant::min();
@@ -114,6 +122,7 @@ void LogReceiver::take_turn(Session& session, const Settlement& settlement, cons
     if (std::ranges::find(ledger.workers(), worker_, &Ledger::Worker::id) == ledger.workers().end()) {
         session.renew_at = Instant::max();
     }
+    session.repeating = false;
     turn.suspects = ledger.has_suspects();
     turn.drained = hungry && ledger.cursor() >= replica.head() &&
                    std::ranges::none_of(ledger.spans(), [](const auto& span) { return span.owner == 0; }) &&
@@ -144,7 +153,10 @@ void LogReceiver::write(Session& session, Operation operation, Instant deadline)
     operation.lease = options_.lease;
     session.collector.add_own(operation);
     const Instant began = now();
-    session.replica.write(operation, deadline);
+    const std::vector<std::uint64_t> stale = session.replica.write(operation, deadline);
+    if (!session.repeating) {
+        session.collector.refused(stale);
+    }
     session.collector.paid();
     session.stale = false;
     session.renew_at = began + (options_.lease / renewals_per_lease);

@@ -23,7 +23,8 @@ private:
         Replica replica;
         Collector collector;
         std::shared_ptr<Doorbell> bell;
-        bool stale = true;  ///< the queue may have changed since the replica was brought up to date
+        bool stale = true;       ///< the queue may have changed since the replica was brought up to date
+        bool repeating = false;  ///< the last turn failed, so its settlement may be in the journal already
         Instant relay_at = Instant::min();
         Instant renew_at = Instant::max();
         Instant checkpoint_at = Instant::max();

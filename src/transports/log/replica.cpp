@@ -6,10 +6,13 @@ namespace millrace::log {
 
 void Replica::sync(Instant deadline) { call({}, deadline); }
 
-void Replica::write(const Operation& operation, Instant deadline) {
+std::vector<std::uint64_t> Replica::write(const Operation& operation, Instant deadline) {
     const std::string data = operation.encode();
     const bool durable = !operation.settlement.done.empty() || operation.leave;
-    call({.data = data, .token = random_id(*scheduler_), .durable = durable}, deadline);
+    written_token_ = random_id(*scheduler_);
+    stale_receipts_.clear();
+    call({.data = data, .token = written_token_, .durable = durable}, deadline);
+    return std::move(stale_receipts_);
 }
 
 bool Replica::write_if_first(const Operation& operation, Instant deadline) {
@@ -72,7 +75,10 @@ bool Replica::follow(const JournalReply& reply) {
         if (entry->version != version_ + 1) {
             return false;
         }
-        ledger_.apply(Operation::decode(entry->data), *entry);
+        std::vector<std::uint64_t> stale = ledger_.apply(Operation::decode(entry->data), *entry);
+        if (entry->token == written_token_) {
+            stale_receipts_ = std::move(stale);
+        }
         version_ = entry->version;
         token_ = entry->token;
     }

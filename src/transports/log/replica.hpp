@@ -19,7 +19,8 @@ public:
     void sync(Instant deadline);
 
     /// Writes the operation and catches up. It waits for the disk only if it settles something.
-    void write(const Operation& operation, Instant deadline);
+    /// Returns what Ledger::apply did for it.
+    std::vector<std::uint64_t> write(const Operation& operation, Instant deadline);
 
     /// As write(), but only if nobody else has written since the last call and there are new messages.
     /// So a wake-up that another worker answered first costs no write. Returns whether it wrote.
@@ -53,6 +54,8 @@ private:
     Ledger ledger_;
     std::uint64_t version_ = 0;
     std::uint64_t token_ = 0;
+    std::uint64_t written_token_ = 0;
+    std::vector<std::uint64_t> stale_receipts_;  ///< of the entry with that token
     std::uint64_t head_ = 0;
     std::uint64_t reloads_ = 0;
     Timestamp time_{};
