@@ -35,11 +35,11 @@ if(MILLRACE_SANITIZE)
     endif()
 endif()
 
-# Relative paths let clones and build folders share hits; the sloppiness admits precompiled headers.
+# Relative paths let clones and build folders share hits.
 find_program(MILLRACE_CCACHE ccache)
 if(MILLRACE_CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
     set(CMAKE_CXX_COMPILER_LAUNCHER
-        env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1 CCACHE_SLOPPINESS=pch_defines,time_macros
+        env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_NOHASHDIR=1
         "${MILLRACE_CCACHE}")
 endif()
 

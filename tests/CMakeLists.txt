@@ -8,8 +8,6 @@ include(GoogleTest)
 
 # Test code takes far longer to optimise than to run. The library under test keeps the build's level.
 add_compile_options(-O0)
-# Lets ccache see that a precompiled header is in use.
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-fpch-preprocess>)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(millrace_test_support STATIC ${support_sources})
@@ -17,7 +15,6 @@ target_include_directories(millrace_test_support PUBLIC "${PROJECT_SOURCE_DIR}/s
 target_compile_definitions(millrace_test_support PUBLIC MILLRACE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(millrace_test_support
     PUBLIC millrace::millrace millrace::testing GTest::gmock rapidcheck nlohmann_json::nlohmann_json)
-target_precompile_headers(millrace_test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 
 # Tests reach behind the library to set up faults, so they link the databases' own clients.
 set(packages fmt)
@@ -42,7 +39,6 @@ foreach(suite IN LISTS suites)
     set_target_properties(${suite}_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
     target_link_libraries(${suite}_tests PRIVATE millrace_test_support GTest::gmock_main)
     millrace_link_packages(${suite}_tests ${packages})
-    target_precompile_headers(${suite}_tests REUSE_FROM millrace_test_support)
     gtest_discover_tests(${suite}_tests
         DISCOVERY_MODE PRE_TEST
         DISCOVERY_TIMEOUT 60
@@ -51,7 +47,7 @@ endforeach()
 
 if(TARGET tool_tests)
     add_dependencies(tool_tests millrace_tool)
-    # On one source, since a definition on the target would keep it from sharing the precompiled header.
+    # On one source, since the path differs between clones and would spoil the cache for the others.
     set_property(SOURCE tool/tool_fixture.cpp PROPERTY COMPILE_DEFINITIONS MILLRACE_TOOL="$<TARGET_FILE:millrace_tool>")
 endif()
 

@@ -17,15 +17,22 @@ namespace millrace {
 
 class RawMessage;
 
+/// Any time of the system clock, rounded up to a millisecond.
+struct DueTime {
+    template <class Unit>
+    DueTime(std::chrono::sys_time<Unit> exact) : time{std::chrono::ceil<Duration>(exact)} {}  // NOLINT(*-explicit-*)
+
+    Timestamp time;
+};
+
 /// What to put in a message's envelope. An empty field takes its default.
 struct PublishOptions {
     std::string key{};
-    std::string routing_key{};  ///< what an exchange routes by
-    Duration delay{};           ///< not delivered sooner than this after the publish
-    std::optional<std::chrono::system_clock::time_point>
-        at{};            ///< not delivered before this time, on the back end's clock
-    std::string id{};    ///< default: unique, in the form of a UUID
-    std::string type{};  ///< default: the routing key, else the name of the queue or exchange
+    std::string routing_key{};    ///< what an exchange routes by
+    Duration delay{};             ///< not delivered sooner than this after the publish
+    std::optional<DueTime> at{};  ///< not delivered before this time, on the back end's clock
+    std::string id{};             ///< default: unique, in the form of a UUID
+    std::string type{};           ///< default: the routing key, else the name of the queue or exchange
     std::int32_t version = 1;
     std::string correlation{};   ///< default: that of the message being handled, else the id
     std::string content_type{};  ///< default: the codec's

@@ -24,8 +24,8 @@ constexpr std::uint64_t acks_worth_a_commit = 256;
 /// Of a steady trickle.
 constexpr int fetches_per_settle = 4;
 
-/// Turns of this size overlap with the handlers, and stay in the processor's cache.
-constexpr std::size_t turn_bytes = std::size_t{2} << 20U;
+/// Several times a publisher's batch, so that a consumer keeps up where the two take a lock by turns.
+constexpr std::size_t turn_bytes = std::size_t{8} << 20U;
 
 /// After a retry or dead letter could not be stored, taking the same message at once would only fail again.
 constexpr Duration pause_after_failed_move = 1s;

@@ -113,8 +113,7 @@ Draft Outlet::draft(std::string_view body, const PublishOptions* options, Messag
 std::shared_ptr<Lane> Outlet::deferred_lane(const Lane& plain, const PublishOptions& options) const {
     validate_duration("delay", options.delay);
     Destination destination = plain.destination;
-    destination.due = {options.delay,
-                       options.at ? std::optional{std::chrono::ceil<Duration>(*options.at)} : std::nullopt};
+    destination.due = {options.delay, options.at ? std::optional{options.at->time} : std::nullopt};
     if (destination.due.at > runtime_->links()->scheduler->wall_time() + max_duration) {
         throw UsageError{"the due time is more than a hundred years away"};
     }

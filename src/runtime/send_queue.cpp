@@ -10,7 +10,7 @@
 namespace millrace::detail {
 namespace {
 
-constexpr std::size_t batch_bytes = std::size_t{4} << 20U;
+constexpr std::size_t batch_bytes = std::size_t{2} << 20U;
 constexpr std::size_t batch_chunks = 1000;
 constexpr std::size_t failures_kept = 1024;
 

@@ -4,7 +4,7 @@
 #include <poll.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <cstdlib>
 
 #include "transports/log/storage.hpp"
 #include "transports/postgres/binary.hpp"
@@ -16,9 +16,9 @@ namespace {
 using namespace std::chrono_literals;
 
 const sql::Script& script() {
-    static const auto* const statements = new sql::Script{
+    static const auto* const statements = new sql::Script{sql::expand(
 #include "statements.sql.inc"
-    };
+        )};
     return *statements;
 }
 
@@ -77,6 +77,7 @@ Connection::Connection(const Address& address, bool durable, Instant deadline)
 void Connection::inspect_server() {
     run("server", {}, [this](const sql::Row& row) {
         pooled_ = row.integer(0) != PQbackendPID(connection_.get());
+        server_ = pooled_ ? 0 : row.integer(3);
         const char* setting = row.bytes(1) != "on" ? "fsync" : row.bytes(2) != "on" ? "full_page_writes" : nullptr;
         if (durable_ && setting != nullptr) {
             throw SetupError{
@@ -104,7 +105,7 @@ std::int64_t Connection::run(std::string_view name, sql::Values values, const sq
     for (int row = 0; visit && row < PQntuples(result.get()); ++row) {
         visit(ResultRow{result.get(), row});
     }
-    return 0;
+    return std::strtoll(PQcmdTuples(result.get()), nullptr, 10);
 }
 
 void Connection::execute(const std::string& sql) {

@@ -32,6 +32,9 @@ public:
 
     [[nodiscard]] bool pooled() const noexcept { return pooled_; }
 
+    /// Differs between servers, and between the lives of one. Zero behind a pooler, where it is not known.
+    [[nodiscard]] std::int64_t server() const noexcept { return server_; }
+
     /// False once it has failed, or the server has hung up.
     [[nodiscard]] bool usable();
 
@@ -57,6 +60,7 @@ private:
 
     std::unique_ptr<PGconn, decltype(&PQfinish)> connection_{nullptr, PQfinish};
     bool durable_;
+    std::int64_t server_ = 0;
     bool pooled_ = false;
     bool configured_ = false;
     bool broken_ = false;

@@ -22,7 +22,7 @@ BEGIN
     -- repeat 8
     WHEN {n} THEN
         SELECT next_sequence, next_bytes, batch INTO sequence, bytes, token FROM millrace.frames_{n}
-        WHERE log = l.id ORDER BY next_sequence DESC LIMIT 1;
+        WHERE log = l.id ORDER BY next_sequence - count DESC LIMIT 1;
     -- end repeat
     ELSE
     END CASE;
@@ -89,14 +89,14 @@ BEGIN
     DELETE FROM millrace.deferred WHERE log = p_log;
 END $$;
 
--- The first try at one frame for one log, in two statements. False asks for append_all.
-CREATE FUNCTION millrace.append(p_log bigint, p_batch bigint, p_count bigint, p_size bigint, p_data bytea)
-RETURNS boolean LANGUAGE plpgsql AS $$
+-- The first try at one frame for one log. It gives where the frame ended, or nulls to ask for append_all.
+CREATE FUNCTION millrace.append(p_log bigint, p_batch bigint, p_count bigint, p_size bigint, p_data bytea,
+                                OUT v_segment integer, OUT v_base bigint, OUT v_sequence bigint, OUT v_bytes bigint)
+LANGUAGE plpgsql AS $$
 DECLARE
-    v_segment integer;
     v_limit bigint;
 BEGIN
-    SELECT segment, floor_bytes + max_bytes - p_size INTO v_segment, v_limit FROM millrace.logs
+    SELECT segment, base_sequence, floor_bytes + max_bytes - p_size INTO v_segment, v_base, v_limit FROM millrace.logs
     WHERE id = p_log FOR NO KEY UPDATE;
     CASE v_segment
     -- repeat 8
@@ -104,13 +104,12 @@ BEGIN
         INSERT INTO millrace.frames_{n}
         SELECT p_log, next_sequence + p_count, next_bytes + p_size, p_count, p_size, clock_timestamp(), p_batch, NULL, p_data
         FROM (SELECT next_sequence, next_bytes FROM millrace.frames_{n}
-              WHERE log = p_log ORDER BY next_sequence DESC LIMIT 1) head
-        WHERE next_bytes <= v_limit AND NOT EXISTS (SELECT FROM millrace.batches WHERE id = p_batch);
+              WHERE log = p_log ORDER BY next_sequence - count DESC LIMIT 1) head
+        WHERE next_bytes <= v_limit AND NOT EXISTS (SELECT FROM millrace.batches WHERE id = p_batch)
+        RETURNING next_sequence, next_bytes INTO v_sequence, v_bytes;
     -- end repeat
     ELSE
-        RETURN false;
     END CASE;
-    RETURN FOUND;
 END $$;
 
 -- Looks back from a log's head for a batch's frame, as far as an hour.
@@ -118,7 +117,7 @@ CREATE FUNCTION millrace.was_stored(p_log bigint, p_batch bigint) RETURNS boolea
 BEGIN
     RETURN coalesce((SELECT batch = p_batch FROM millrace.frames
                      WHERE log = p_log AND (batch = p_batch OR at < now() - interval '1 hour')
-                     ORDER BY next_sequence DESC LIMIT 1), false)
+                     ORDER BY next_sequence - count DESC LIMIT 1), false)
         OR EXISTS (SELECT FROM millrace.recycled_batches WHERE p_batch = ANY (ids));
 END $$;
 
@@ -202,7 +201,11 @@ BEGIN
     -- repeat 8
     WHEN {n} THEN
         RETURN QUERY SELECT * FROM millrace.frames_{n}
-        WHERE log = p_log AND next_sequence > p_after AND next_sequence <= p_until ORDER BY next_sequence LIMIT p_rows;
+        WHERE log = p_log AND next_sequence > p_after AND next_sequence - count < p_until
+          AND next_sequence - count >= coalesce((SELECT next_sequence - count FROM millrace.frames_{n}
+                                                 WHERE log = p_log AND next_sequence - count <= p_after
+                                                 ORDER BY next_sequence - count DESC LIMIT 1), p_after)
+        ORDER BY next_sequence - count LIMIT p_rows;
     -- end repeat
     ELSE
         RETURN QUERY SELECT * FROM millrace.kept

@@ -16,6 +16,10 @@ Pool::Pool(Address address, bool durable, std::unique_ptr<Connection> first)
 }
 
 void Pool::transact(sql::Access access, Instant deadline, const std::function<void(sql::Session&)>& work) {
+    lend(access, deadline, std::cref(work));
+}
+
+void Pool::lend(sql::Access access, Instant deadline, const std::function<void(Connection&)>& work) {
     std::unique_ptr<Connection> connection = take(deadline);
     try {
         if (!connection || !connection->usable()) {

@@ -17,6 +17,7 @@ public:
     /// Each statement is a whole routine, and commits by itself.
     void transact(sql::Access access, Instant deadline, const std::function<void(sql::Session&)>& work) override;
 
+    void lend(sql::Access access, Instant deadline, const std::function<void(Connection&)>& work);
     void close();
 
 private:

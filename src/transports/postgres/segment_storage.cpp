@@ -50,19 +50,14 @@ void SegmentStorage::define(std::string_view name, const QueueOptions& options, 
 void SegmentStorage::remove(LogId id, Instant deadline) { pool_->run(Access::write, deadline, "remove", {id}); }
 
 std::optional<log::LogInfo> SegmentStorage::append(const log::Append& append, Instant deadline) {
-    return append_one(append, deadline) ? std::nullopt : append_all(append, deadline);
-}
-
-bool SegmentStorage::append_one(const log::Append& append, Instant deadline) {
-    const log::Append::Part& only = append.parts.front();
+    const log::Append::Part& first = append.parts.front();
     bool stored = false;
-    if (append.parts.size() == 1 && !append.resend && !only.deferred()) {
-        const Frame& frame = *only.part->frame;
-        pool_->run(Access::write, deadline, "append",
-                   {only.log, append.id, frame.count(), frame.bytes(), Blob{frame.packed()}},
-                   [&stored](const Row& row) { stored = row.integer(0) != 0; });
+    if (append.parts.size() == 1 && !append.resend && !first.deferred()) {
+        pool_->lend(Access::write, deadline, [&](Connection& connection) {
+            stored = lone_frames_.append(connection, first.log, append.id, *first.part->frame);
+        });
     }
-    return stored;
+    return stored ? std::nullopt : append_all(append, deadline);
 }
 
 std::optional<log::LogInfo> SegmentStorage::append_all(const log::Append& append, Instant deadline) {

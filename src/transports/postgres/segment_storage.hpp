@@ -1,11 +1,11 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <millrace/adapter/driver.hpp>
 #include <mutex>
 
 #include "transports/postgres/listener.hpp"
+#include "transports/postgres/lone_frames.hpp"
 #include "transports/postgres/pool.hpp"
 #include "transports/sql/sql_storage.hpp"
 
@@ -41,7 +41,6 @@ public:
 
 private:
     void define(std::string_view name, const QueueOptions& options, bool replace, Instant deadline) override;
-    [[nodiscard]] bool append_one(const log::Append& append, Instant deadline);
     [[nodiscard]] std::optional<log::LogInfo> append_all(const log::Append& append, Instant deadline);
 
     std::shared_ptr<Pool> pool_;
@@ -50,6 +49,7 @@ private:
     SegmentOptions options_;
     std::uint64_t self_;
     std::string polled_mark_;
+    LoneFrames lone_frames_;
 
     mutable std::mutex mutex_;
     std::unique_ptr<Listener> listener_;

@@ -1,5 +1,6 @@
 -- name: server
-SELECT pg_backend_pid()::bigint, current_setting('fsync'), current_setting('full_page_writes')
+SELECT pg_backend_pid()::bigint, current_setting('fsync'), current_setting('full_page_writes'),
+       pg_postmaster_start_time()
 
 -- The plans are cached while tables go from empty to large and back, so only index scans will do.
 -- name: configure
@@ -37,7 +38,16 @@ SELECT millrace.define($1, $2, $3, $4, $5 = 1)
 SELECT millrace.remove($1)
 
 -- name: append
-SELECT millrace.append($1, $2, $3, $4, $5)
+SELECT * FROM millrace.append($1, $2, $3, $4, $5)
+-- For a publisher that wrote the last frame itself. If another has written since, the unique index says so.
+-- repeat 8
+-- name: append_next_{n}
+INSERT INTO millrace.frames_{n}
+SELECT id, $7, $8, $3, $4, clock_timestamp(), $2, NULL, $5 FROM millrace.logs
+WHERE id = $1 AND segment = {n} AND base_sequence = $6 AND $8 <= floor_bytes + max_bytes
+  AND NOT EXISTS (SELECT FROM millrace.batches WHERE id = $2)
+FOR NO KEY UPDATE ON CONFLICT DO NOTHING
+-- end repeat
 -- name: append_all
 SELECT * FROM millrace.append_all($1, $2 = 1, $3, $4, $5, $6, $7, $8)
 -- name: read

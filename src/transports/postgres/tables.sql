@@ -56,11 +56,13 @@ CREATE TABLE millrace.kept (
     PRIMARY KEY (log, next_sequence)
 ) WITH (toast_tuple_target = 8160);
 ALTER TABLE millrace.kept ALTER data SET STORAGE EXTERNAL;
+CREATE INDEX ON millrace.kept (log, (next_sequence - count));
 
 -- The ring. A segment is only appended to, and is truncated when no log refers to it, so it needs no vacuum.
 -- repeat 8
-CREATE TABLE millrace.frames_{n} (LIKE millrace.kept INCLUDING ALL)
+CREATE TABLE millrace.frames_{n} (LIKE millrace.kept INCLUDING STORAGE)
 WITH (toast_tuple_target = 8160, autovacuum_enabled = off, toast.autovacuum_enabled = off);
+CREATE UNIQUE INDEX ON millrace.frames_{n} (log, (next_sequence - count));
 -- end repeat
 
 CREATE VIEW millrace.frames AS

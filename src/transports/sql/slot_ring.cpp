@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "transports/sql/sql_storage.hpp"
 
@@ -9,6 +10,10 @@ namespace millrace::sql {
 namespace {
 
 constexpr std::uint64_t least_capacity = 16;
+
+/// The head is stored once in this many frames, and otherwise found by looking at their slots. So a small commit
+/// writes one page, not two. It divides every capacity.
+constexpr std::uint64_t open_slots = 8;
 
 /// A ring is replaced when it is this many times too large.
 constexpr std::uint64_t far_too_large = 8;
@@ -26,6 +31,7 @@ SlotRing::SlotRing(Session& session, log::LogId id) : session_{&session} {
         info_ = read_info(row);
         head_ = {{row.count(3), row.count(4)}, row.count(5)};
         floor_ = {{row.count(6), row.count(7)}, row.count(8)};
+        open_end_ = row.count(13);
         if (!row.null(9)) {
             generations_.push_back({row.count(9), row.count(10), row.count(11), row.count(12)});
         }
@@ -58,10 +64,16 @@ void SlotRing::push(const NewFrame& frame, Timestamp at) {
         throw SetupError{"a slot that should be free holds an unread frame: Millrace's tables were changed by hand"};
     }
     head_ = {end, head_.frame + 1};
+    head_derivable_ &= slot + 1 < open_end_ && slot + open_slots >= open_end_;
 }
 
 void SlotRing::save_head() {
-    session_->run("save_head", {info_.id, head_.mark.sequence, head_.mark.offset, head_.frame});
+    if (std::exchange(head_derivable_, true)) {
+        return;
+    }
+    const std::uint64_t slot = slot_of(head_.frame);
+    open_end_ = slot + open_slots - ((slot - generations_.back().base) % open_slots);
+    session_->run("save_head", {info_.id, head_.mark.sequence, head_.mark.offset, head_.frame, slot, open_end_});
 }
 
 void SlotRing::visit(log::Range range, bool content, const Visitor& visitor) {
@@ -123,6 +135,7 @@ bool SlotRing::shrink(Timestamp quiet_since) {
         return false;
     }
     begin_generation(std::max(least_capacity, std::bit_ceil(2 * (head_.frame - floor_.frame))));
+    save_head();
     return true;
 }
 
@@ -131,6 +144,7 @@ void SlotRing::begin_generation(std::uint64_t capacity) {
     session_->run("unused_slots", {}, [&next](const Row& row) { next.base = row.count(0); });
     session_->run("add_generation", {info_.id, next.first_frame, next.first_bytes, next.capacity, next.base});
     generations_.push_back(next);
+    head_derivable_ = false;
 }
 
 std::uint64_t SlotRing::slot_of(std::uint64_t frame) const {

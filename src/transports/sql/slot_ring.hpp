@@ -42,7 +42,7 @@ public:
 
     void push(const NewFrame& frame, Timestamp at);
 
-    /// Stores the head after some calls of push().
+    /// Must follow the last push() of a transaction.
     void save_head();
 
     /// The frames that overlap `range`, in the ring or kept aside. Without `content`, the data column is null.
@@ -73,6 +73,8 @@ private:
     log::LogInfo info_;
     Edge head_;
     Edge floor_;
+    std::uint64_t open_end_ = 0;
+    bool head_derivable_ = true;
     std::vector<Generation> generations_;  ///< oldest first
 };
 

@@ -104,6 +104,20 @@ std::string Connection::execute(const std::string& sql) {
     return last;
 }
 
+void Connection::checkpoint_every(int commits, int pages) {
+    checkpoint_commits_ = commits;
+    checkpoint_pages_ = pages;
+    const auto after_commit = [](void* argument, sqlite3* database, const char* name, int wal_pages) {
+        auto& self = *static_cast<Connection*>(argument);
+        if (++self.commits_ >= self.checkpoint_commits_ || wal_pages >= self.checkpoint_pages_) {
+            self.commits_ = 0;
+            sqlite3_wal_checkpoint(database, name);  // The commit stands whatever comes of this.
+        }
+        return SQLITE_OK;
+    };
+    sqlite3_wal_hook(database_.get(), after_commit, this);
+}
+
 bool Connection::in_transaction() const noexcept { return sqlite3_get_autocommit(database_.get()) == 0; }
 
 sqlite3_stmt* Connection::prepared(std::string_view name) {

@@ -31,6 +31,9 @@ public:
     /// Runs SQL that is not worth preparing, and returns the last value that it gives.
     std::string execute(const std::string& sql);
 
+    /// Checkpoints the WAL after so many of this connection's commits, or at so many pages, whichever is sooner.
+    void checkpoint_every(int commits, int pages);
+
     [[nodiscard]] bool in_transaction() const noexcept;
 
 private:
@@ -39,6 +42,9 @@ private:
 
     std::string path_;
     std::unique_ptr<sqlite3, int (*)(sqlite3*)> database_;
+    int checkpoint_commits_ = 0;
+    int checkpoint_pages_ = 0;
+    int commits_ = 0;
     std::unordered_map<std::string_view, sqlite3_stmt*> statements_;  ///< by names, which are literals
 };
 

@@ -21,7 +21,7 @@ public:
                 .trim_bytes = std::uint64_t{2} << 20U};
     }
 
-    // data_version changes only with another connection's commits.
+    // data_version changes only when something is committed.
     std::optional<std::vector<log::Pulse>> poll(std::span<const log::LogId> logs, Instant deadline) override {
         std::optional<std::vector<log::Pulse>> pulses;
         std::int64_t version = 0;
@@ -59,6 +59,7 @@ BackEnd open(Url& url, const Services& services) {
     if (path.empty() || path == ":memory:") {
         throw UsageError{"a SQLite URL needs a file, as in sqlite:shop.db; for a bus in memory, use memory:"};
     }
+    sqlite::watch_write_locks();
     const auto storage = std::make_shared<SqliteStorage>(std::make_shared<sqlite::FileDatabase>(path, settings),
                                                          services.scheduler, !settings.relaxed);
     return {log::make_transport(storage, services), storage};

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <thread>
-
 #include "core/text.hpp"
 
 namespace millrace::sqlite {
@@ -14,11 +11,24 @@ using namespace std::chrono_literals;
 using sql::Access;
 
 constexpr Duration opening_timeout = 30s;
-constexpr std::int64_t wal_bytes = std::int64_t{8} << 20U;
+
+/// Larger than a busy ring, whose pages are then written to the database once for many laps.
+constexpr int wal_bytes = 32 * 1024 * 1024;
+
+/// Small commits keep to the start of the WAL, since syncing a file that grows takes twice as long.
+constexpr int wal_commits = 512;
+
 constexpr std::uint64_t free_bytes_kept = std::uint64_t{1} << 20U;
 
-/// Locks are waited for in real time, whatever clock the bus has.
-Instant now() { return std::chrono::steady_clock::now(); }
+/// The most that one transaction may have to move to shrink the file.
+constexpr std::uint64_t most_bytes_moved = std::uint64_t{32} << 20U;
+
+constexpr std::string_view tables =
+#include "schema.sql.inc"
+    ;
+
+/// They take effect only in a new file. Smaller pages would favour single commits, and larger ones batches.
+constexpr std::string_view new_file_settings = "PRAGMA page_size = 16384;\nPRAGMA auto_vacuum = INCREMENTAL;\n";
 
 std::int64_t installed_version(sql::Session& session) {
     std::int64_t version = 0;
@@ -30,68 +40,77 @@ std::int64_t installed_version(sql::Session& session) {
     return version;
 }
 
-constexpr std::string_view tables =
-#include "schema.sql.inc"
-    ;
-
-/// They take effect only in a new file.
-constexpr std::string_view new_file_settings = "PRAGMA page_size = 8192;\nPRAGMA auto_vacuum = INCREMENTAL;\n";
+template <class Work>
+void in_transaction(Connection& connection, std::string_view begin, const Work& work) {
+    connection.run(begin);
+    try {
+        work(connection);
+        connection.run("commit");
+    } catch (...) {
+        if (connection.in_transaction()) {
+            connection.run("rollback");
+        }
+        throw;
+    }
+}
 
 }  // namespace
 
 std::string schema() { return fmt::format("{}BEGIN;\n\n{}\nCOMMIT;\n", new_file_settings, tables); }
 
-FileDatabase::FileDatabase(const std::string& path, sql::Settings settings) : path_{path}, settings_{settings} {
-    watch_write_locks();
-    connection_ = std::make_unique<Connection>(path, settings.install);
-    set_up(now() + opening_timeout);
-}
-
-void FileDatabase::set_up(Instant deadline) {
+FileDatabase::FileDatabase(const std::string& path, sql::Settings settings)
+    : path_{path}, settings_{settings}, writer_{path, settings.install}, reader_{path, false} {
+    const Instant deadline = real_now() + opening_timeout;
     bool install = false;
-    transact(Access::read, deadline,
-             [&](sql::Session& session) { install = settings_.must_install(installed_version(session)); });
-    in_turn(deadline, [this]() -> std::optional<Instant> {
-        if (connection_->execute("PRAGMA page_count") == "0") {
-            connection_->execute(std::string{new_file_settings});
+    writer_.take_turn(deadline, [&](Connection& connection) -> std::optional<Instant> {
+        install = settings_.must_install(installed_version(connection));
+        if (connection.execute("PRAGMA page_count") == "0") {
+            connection.execute(std::string{new_file_settings});
         }
-        if (connection_->execute("PRAGMA journal_mode = WAL") != "wal") {
+        if (connection.execute("PRAGMA journal_mode = WAL") != "wal") {
             throw SetupError{fmt::format("SQLite cannot put {} in WAL mode, which needs a local file system",
                                          detail::quoted(path_))};
         }
-        const std::int64_t page_size = std::stoll(connection_->execute("PRAGMA page_size"));
-        connection_->execute(
+        connection.checkpoint_every(wal_commits, wal_bytes / std::stoi(connection.execute("PRAGMA page_size")));
+        // The last of these reads the file, which makes its -shm.
+        connection.execute(
             fmt::format("PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF; PRAGMA cache_size = -8192;"
-                        "PRAGMA wal_autocheckpoint = {}; PRAGMA journal_size_limit = {}",
-                        wal_bytes / page_size, 2 * wal_bytes));
+                        "PRAGMA journal_size_limit = {}; PRAGMA schema_version",
+                        2 * wal_bytes));
         return std::nullopt;
     });
-    transact(Access::read, deadline, installed_version);  // Makes the -shm file.
     lock_owner_.emplace(path_);
     if (install) {
-        transact(Access::write, deadline, [this](sql::Session& session) {
-            if (settings_.must_install(installed_version(session))) {
-                connection_->execute(std::string{tables});
+        write(Access::write, deadline, [this](Connection& connection) {
+            if (settings_.must_install(installed_version(connection))) {
+                connection.execute(std::string{tables});
             }
         });
     }
 }
 
 void FileDatabase::transact(Access access, Instant deadline, const std::function<void(sql::Session&)>& work) {
-    if (access == Access::read) {
-        in_turn(deadline, [&]() -> std::optional<Instant> {
-            attempt(access, work);
-            return std::nullopt;
-        });
+    if (access != Access::read) {
+        write(access, deadline, std::cref(work));
         return;
     }
+    reader_.take_turn(deadline, [&work](Connection& connection) -> std::optional<Instant> {
+        in_transaction(connection, "begin_read", work);
+        return std::nullopt;
+    });
+}
+
+void FileDatabase::write(Access access, Instant deadline, const std::function<void(Connection&)>& work) {
     check_caller();
     std::optional<Instant> since;
-    in_turn(deadline, [&]() -> std::optional<Instant> {
-        const Instant began = now();
+    writer_.take_turn(deadline, [&](Connection& connection) -> std::optional<Instant> {
+        if (sync_failure_) {
+            throw SetupError{*sync_failure_ + "; what the disk holds is in doubt, so open the bus anew"};
+        }
+        const Instant began = real_now();
         if (began - sharing_checked_ > 1s) {
             shared_with_application_ = false;
-            connection_->run("has_other_tables", {}, [this](const sql::Row&) { shared_with_application_ = true; });
+            connection.run("has_other_tables", {}, [this](const sql::Row&) { shared_with_application_ = true; });
             sharing_checked_ = began;
         }
         if (const Instant allowed = courtesy_.admit(began); shared_with_application_ && allowed > began) {
@@ -100,80 +119,50 @@ void FileDatabase::transact(Access access, Instant deadline, const std::function
         }
         courtesy_.spend(began - since.value_or(began));
         since = began;
-        attempt(access, work);
-        courtesy_.spend(now() - began);
-        return std::nullopt;
-    });
-}
-
-void FileDatabase::attempt(Access access, const std::function<void(sql::Session&)>& work) {
-    if (access != Access::read) {
-        if (sync_failure_) {
-            throw SetupError{*sync_failure_ + "; what the disk holds is in doubt, so open the bus anew"};
-        }
         if (const bool syncs = access == Access::write && !settings_.relaxed; syncs != syncing_) {
-            connection_->execute(syncs ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
+            connection.execute(syncs ? "PRAGMA synchronous = FULL" : "PRAGMA synchronous = NORMAL");
             syncing_ = syncs;
         }
-    }
-    // The write lock is taken first: a read that becomes a write fails at once if anyone wrote in between.
-    connection_->run(access == Access::read ? "begin_read" : "begin_write");
-    const auto roll_back = [this] {
-        if (connection_->in_transaction()) {
-            connection_->run("rollback");
-        }
-    };
-    try {
-        work(*connection_);
-        connection_->run("commit");
-    } catch (const OutcomeUnknown& error) {
-        sync_failure_ = error.what();
-        roll_back();
-        throw;
-    } catch (...) {
-        roll_back();
-        throw;
-    }
-}
-
-void FileDatabase::in_turn(Instant deadline, const std::function<std::optional<Instant>()>& work) {
-    for (const Instant began = now();;) {
-        if (!turnstile_.try_lock_until(deadline)) {
-            throw Unavailable{fmt::format("SQLite, {}: earlier transactions took too long", detail::quoted(path_))};
-        }
-        std::optional<Instant> later;
         try {
-            const std::lock_guard turn{turnstile_, std::adopt_lock};
-            if (!connection_) {
-                throw Unavailable{"the bus is closed"};
-            }
-            later = work();
-        } catch (const Busy&) {
-            if (now() >= deadline) {
-                throw;
-            }
-            later = now() + std::clamp<Instant::duration>((now() - began) / 64, 50us, 5ms);
+            // The lock is taken first: a read that becomes a write fails at once if anyone wrote in between.
+            in_transaction(connection, "begin_write", work);
+        } catch (const OutcomeUnknown& error) {
+            sync_failure_ = error.what();
+            throw;
         }
-        if (!later) {
-            return;
-        }
-        std::this_thread::sleep_until(*later);
-    }
-}
-
-bool FileDatabase::release_pages(Instant deadline) {
-    std::uint64_t free_bytes = 0;
-    run(Access::read, deadline, "free_bytes", {}, [&free_bytes](const sql::Row& row) { free_bytes = row.count(0); });
-    if (free_bytes <= free_bytes_kept) {
-        return false;
-    }
-    transact(Access::hint, deadline,
-             [this](sql::Session&) { connection_->execute("PRAGMA incremental_vacuum(2048)"); });
-    in_turn(deadline, [this]() -> std::optional<Instant> {
-        connection_->execute("PRAGMA wal_checkpoint(PASSIVE)");  // Only now does the file shrink.
+        courtesy_.spend(real_now() - began);
         return std::nullopt;
     });
+}
+
+// An incremental vacuum searches the free list for each page, which takes minutes for gigabytes. A full one does
+// not, but moves all that it has to in one transaction.
+bool FileDatabase::release_pages(Instant deadline) {
+    std::uint64_t free_bytes = 0;
+    std::uint64_t used_bytes = 0;
+    run(Access::read, deadline, "free_bytes", {}, [&](const sql::Row& row) {
+        free_bytes = row.count(0);
+        used_bytes = row.count(1);
+    });
+    if (free_bytes <= std::max(free_bytes_kept, used_bytes / 2)) {
+        return false;
+    }
+    check_caller();
+    if (used_bytes <= most_bytes_moved) {
+        execute("PRAGMA auto_vacuum = FULL; PRAGMA auto_vacuum = INCREMENTAL", deadline);
+    } else {
+        write(Access::hint, deadline,
+              [](Connection& connection) { connection.execute("PRAGMA incremental_vacuum(256)"); });
+    }
+    execute("PRAGMA wal_checkpoint(TRUNCATE)", deadline);  // Only now does the file shrink.
     return true;
+}
+
+void FileDatabase::execute(const std::string& sql, Instant deadline) {
+    writer_.take_turn(deadline, [&sql](Connection& connection) -> std::optional<Instant> {
+        connection.execute(sql);
+        return std::nullopt;
+    });
 }
 
 void FileDatabase::check_caller() const {
@@ -185,10 +174,8 @@ void FileDatabase::check_caller() const {
 }
 
 void FileDatabase::close() {
-    if (turnstile_.try_lock_until(now() + opening_timeout)) {
-        const std::lock_guard turn{turnstile_, std::adopt_lock};
-        connection_.reset();
-    }
+    reader_.close(real_now() + opening_timeout);
+    writer_.close(real_now() + opening_timeout);
 }
 
 }  // namespace millrace::sqlite

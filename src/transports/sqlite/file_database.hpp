@@ -1,29 +1,27 @@
 #pragma once
 
-#include <memory>
 #include <optional>
 #include <string>
 
 #include "transports/sql/database.hpp"
 #include "transports/sql/settings.hpp"
-#include "transports/sqlite/connection.hpp"
 #include "transports/sqlite/courtesy.hpp"
+#include "transports/sqlite/line.hpp"
 #include "transports/sqlite/lock_owner.hpp"
-#include "transports/sqlite/turnstile.hpp"
 
 namespace millrace::sqlite {
 
 [[nodiscard]] std::string schema();
 
-/// One connection to a database file, which the bus's threads take in turn.
+/// A database file, with one connection that writes and one that reads, so that no read waits for a commit.
 class FileDatabase final : public sql::Database {
 public:
-    /// Opens the file, sets it up, and installs or verifies the schema.
+    /// Opens the file, sets it up, and installs or verifies the schema. Call watch_write_locks() first.
     FileDatabase(const std::string& path, sql::Settings settings);
 
     void transact(sql::Access access, Instant deadline, const std::function<void(sql::Session&)>& work) override;
 
-    /// Returns some free pages to the file system, and says whether there were any to return.
+    /// Returns some free pages to the file system, and says whether it did.
     bool release_pages(Instant deadline);
 
     /// Throws UsageError if this thread has a write transaction open on the file.
@@ -32,17 +30,16 @@ public:
     void close();
 
 private:
-    void set_up(Instant deadline);
-    void attempt(sql::Access access, const std::function<void(sql::Session&)>& work);
-
-    /// Runs `work` in this thread's turn, again and again while the file is locked. `work` may name a later time.
-    void in_turn(Instant deadline, const std::function<std::optional<Instant>()>& work);
+    void write(sql::Access access, Instant deadline, const std::function<void(Connection&)>& work);
+    void execute(const std::string& sql, Instant deadline);
 
     std::string path_;
     sql::Settings settings_;
-    Turnstile turnstile_;
-    std::unique_ptr<Connection> connection_;
+    Line writer_;
+    Line reader_;
     std::optional<LockOwner> lock_owner_;
+
+    // Touched only in the writer's turn.
     Courtesy courtesy_;
     bool shared_with_application_ = false;
     Instant sharing_checked_{};

@@ -4,6 +4,7 @@ CREATE TABLE millrace_schema (version INTEGER NOT NULL);
 INSERT INTO millrace_schema VALUES (1);
 
 -- A queue is two logs: its messages, with a name and an even id, and its journal of leases, with the next id.
+-- The head here may be behind by the frames in the slots from open_slot up to open_end: see millrace_heads.
 CREATE TABLE millrace_logs (
     id             INTEGER PRIMARY KEY AUTOINCREMENT,
     name           TEXT UNIQUE,
@@ -12,6 +13,8 @@ CREATE TABLE millrace_logs (
     head_sequence  INTEGER NOT NULL DEFAULT 0,
     head_bytes     INTEGER NOT NULL DEFAULT 0,
     head_frame     INTEGER NOT NULL DEFAULT 0,
+    open_slot      INTEGER NOT NULL DEFAULT 0,
+    open_end       INTEGER NOT NULL DEFAULT 0,
     floor_sequence INTEGER NOT NULL DEFAULT 0,
     floor_bytes    INTEGER NOT NULL DEFAULT 0,
     floor_frame    INTEGER NOT NULL DEFAULT 0
@@ -46,6 +49,14 @@ CREATE TABLE millrace_slots (
     seen          INTEGER,
     data          BLOB
 );
+
+CREATE VIEW millrace_heads AS
+SELECT id, name, max_bytes, when_full, floor_sequence, floor_bytes, floor_frame,
+       coalesce(next_sequence, head_sequence) AS head_sequence, coalesce(next_bytes, head_bytes) AS head_bytes,
+       coalesce(frame + 1, head_frame) AS head_frame, open_end
+FROM millrace_logs LEFT JOIN millrace_slots ON slot = (
+    SELECT slot FROM millrace_slots WHERE slot >= open_slot AND slot < open_end AND frame >= head_frame
+    ORDER BY slot DESC LIMIT 1);
 
 -- Frames below a floor that a slow worker still needs.
 CREATE TABLE millrace_kept (

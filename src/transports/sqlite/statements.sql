@@ -17,17 +17,18 @@ WHERE type = 'table' AND name NOT GLOB 'millrace_*' AND name NOT GLOB 'sqlite_*'
 -- name: data_version
 PRAGMA data_version
 -- name: free_bytes
-SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size, pragma_auto_vacuum
+SELECT freelist_count * page_size, (page_count - freelist_count) * page_size
+FROM pragma_freelist_count, pragma_page_count, pragma_page_size, pragma_auto_vacuum
 WHERE auto_vacuum = 2
 
 -- name: find_log
 SELECT name, id, max_bytes, when_full, floor_sequence, floor_bytes, head_sequence, head_bytes,
        EXISTS (SELECT 1 FROM millrace_deferred WHERE log = l.id)
-FROM millrace_logs l WHERE name = ?1
+FROM millrace_heads l WHERE name = ?1
 -- name: list_logs
 SELECT name, id, max_bytes, when_full, floor_sequence, floor_bytes, head_sequence, head_bytes,
        EXISTS (SELECT 1 FROM millrace_deferred WHERE log = l.id)
-FROM millrace_logs l WHERE name IS NOT NULL ORDER BY name
+FROM millrace_heads l WHERE name IS NOT NULL ORDER BY name
 -- name: create_log
 INSERT INTO millrace_logs (id, name, max_bytes, when_full)
 VALUES (coalesce((SELECT seq FROM sqlite_sequence WHERE name = 'millrace_logs'), 1) + 1, ?1, ?2, ?3)
@@ -46,7 +47,7 @@ DELETE FROM millrace_kept WHERE log = ?1
 DELETE FROM millrace_deferred WHERE log = ?1
 -- name: pulse
 SELECT l.id, l.head_sequence, j.head_sequence, (SELECT min(due) FROM millrace_deferred WHERE log = l.id)
-FROM millrace_logs l JOIN millrace_logs j ON j.id = l.id + 1 WHERE l.id = ?1
+FROM millrace_heads l JOIN millrace_heads j ON j.id = l.id + 1 WHERE l.id = ?1
 
 -- name: snapshot
 SELECT state FROM millrace_logs LEFT JOIN millrace_snapshots ON log = id WHERE id = ?1
@@ -55,10 +56,10 @@ INSERT INTO millrace_snapshots VALUES (?1, ?2) ON CONFLICT (log) DO UPDATE SET s
 
 -- name: open_ring
 SELECT id, max_bytes, when_full, head_sequence, head_bytes, head_frame, floor_sequence, floor_bytes, floor_frame,
-       first_frame, first_bytes, capacity, base
-FROM millrace_logs LEFT JOIN millrace_rings ON log = id WHERE id = ?1 ORDER BY first_frame
+       first_frame, first_bytes, capacity, base, open_end
+FROM millrace_heads LEFT JOIN millrace_rings ON log = id WHERE id = ?1 ORDER BY first_frame
 -- name: save_head
-UPDATE millrace_logs SET head_sequence = ?2, head_bytes = ?3, head_frame = ?4 WHERE id = ?1
+UPDATE millrace_logs SET head_sequence = ?2, head_bytes = ?3, head_frame = ?4, open_slot = ?5, open_end = ?6 WHERE id = ?1
 -- name: save_floor
 UPDATE millrace_logs SET floor_sequence = ?2, floor_bytes = ?3, floor_frame = ?4 WHERE id = ?1
 -- name: unused_slots
@@ -89,7 +90,7 @@ SELECT next_sequence, count FROM millrace_kept WHERE log = ?1
 DELETE FROM millrace_kept WHERE log = ?1 AND next_sequence = ?2
 
 -- name: roomy_rings
-SELECT id FROM millrace_logs JOIN millrace_rings r ON log = id
+SELECT id FROM millrace_heads JOIN millrace_rings r ON log = id
 WHERE first_frame = (SELECT max(first_frame) FROM millrace_rings WHERE log = r.log)
   AND head_frame > first_frame AND head_frame - floor_frame <= capacity / ?3
   AND (capacity > ?1 OR head_bytes - first_bytes >= ?2)

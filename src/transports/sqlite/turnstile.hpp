@@ -5,6 +5,7 @@
 #include <deque>
 #include <millrace/time.hpp>
 #include <mutex>
+#include <utility>
 
 namespace millrace::sqlite {
 
