@@ -48,9 +48,7 @@ void validate(const ConsumeOptions& options) {
 std::shared_ptr<Agent> Agent::start(std::shared_ptr<Runtime> runtime, std::string queue, const ConsumeOptions& options,
                                     const MakeTaker& make_taker) {
     validate(options);
-    if (options.retry.attempts > 1 && options.retry.first_delay > Duration::zero()) {
-        runtime->links()->expect_delays("a retry policy that waits");
-    }
+    runtime->links()->expect_support(options.retry);
     auto agent = std::make_shared<Agent>(std::move(runtime), std::move(queue), options);
     agent->task_.bind(agent, [self = agent.get()] { return self->step(); });
     agent->judge_.emplace(agent->judge(options.retry));

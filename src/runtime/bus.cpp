@@ -1,6 +1,5 @@
 #include <millrace/bus.hpp>
 
-#include "core/text.hpp"
 #include "core/validation.hpp"
 #include "runtime/runtime.hpp"
 #include "runtime/thread_scheduler.hpp"
@@ -35,12 +34,8 @@ detail::RawQueue Bus::declare_queue(std::string_view name, const QueueOptions* o
     if (options != nullptr && !links.capabilities.limits) {
         throw UsageError{"this back end does not take a queue's limits"};
     }
-    const QueueOptions in_force = runtime_->change([&](Instant deadline) {
-        if (links.store && links.store->get(std::string{detail::ordered_queue_records}.append(name), deadline)) {
-            throw UsageError{detail::quoted(name) + " is an ordered queue, not a plain one"};
-        }
-        return links.transport->declare(name, options, deadline);
-    });
+    const QueueOptions in_force =
+        runtime_->change([&](Instant deadline) { return links.declare_plain_queue(name, options, deadline); });
     return {runtime_, std::string{name}, in_force.max_bytes};
 }
 

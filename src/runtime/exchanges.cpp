@@ -59,7 +59,7 @@ void Exchanges::bind(std::string_view name, const RoutingTable::Entry& entry, In
         name,
         [&](RoutingTable& table, bool /*exists*/) {
             validate(entry.binding, name, table.kind);
-            links_->transport->declare(entry.queue, nullptr, deadline);
+            links_->declare_plain_queue(entry.queue, nullptr, deadline);
             if (std::ranges::find(table.entries, entry) == table.entries.end()) {
                 table.entries.insert(
                     std::ranges::upper_bound(table.entries, entry.queue, {}, &RoutingTable::Entry::queue), entry);

@@ -5,6 +5,9 @@
 #include <condition_variable>
 #include <mutex>
 
+#include "core/text.hpp"
+#include "core/validation.hpp"
+
 namespace millrace::detail {
 
 void Links::expect_store(std::string_view feature) const {
@@ -18,6 +21,19 @@ void Links::expect_delays(std::string_view feature) const {
         expect_store(feature);
         throw UsageError{fmt::format("{} needs delays, which this back end lacks", feature)};
     }
+}
+
+void Links::expect_support(const Retry& retry) const {
+    if (retry.attempts > 1 && retry.first_delay > Duration::zero()) {
+        expect_delays("a retry policy that waits");
+    }
+}
+
+QueueOptions Links::declare_plain_queue(std::string_view name, const QueueOptions* options, Instant deadline) const {
+    if (store && store->get(std::string{ordered_queue_records}.append(name), deadline)) {
+        throw UsageError{quoted(name) + " is an ordered queue, not a plain one"};
+    }
+    return transport->declare(name, options, deadline);
 }
 
 void Links::sleep(Duration duration) const {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <millrace/adapter/driver.hpp>
 #include <millrace/errors.hpp>
+#include <millrace/retry.hpp>
 
 #include "core/backoff.hpp"
 #include "runtime/notices.hpp"
@@ -46,6 +47,10 @@ struct Links {
     void expect_store(std::string_view feature) const;
 
     void expect_delays(std::string_view feature) const;
+    void expect_support(const Retry& retry) const;
+
+    /// As Transport::declare, but refuses the name of an ordered queue.
+    QueueOptions declare_plain_queue(std::string_view name, const QueueOptions* options, Instant deadline) const;
 
     void sleep(Duration duration) const;
 

@@ -35,7 +35,7 @@ void Notices::call_back(std::function<void()> callback) const {
 }
 
 void Notices::back_end_failed(std::string_view why) {
-    if (!failing_.exchange(true)) {
+    if (!disconnecting_ && !failing_.exchange(true)) {
         raise({Notice::Kind::disconnected, std::string{why} + " (trying again)"});
     }
 }

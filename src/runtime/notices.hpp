@@ -25,6 +25,9 @@ public:
     void back_end_failed(std::string_view why);
     void back_end_worked();
 
+    /// The bus is disconnecting, so calls that fail from now on are no outage.
+    void disconnecting() noexcept { disconnecting_ = true; }
+
     /// The threads are about to end: from now on a callback runs where it is asked for.
     void close() noexcept { closed_ = true; }
 
@@ -32,6 +35,7 @@ private:
     std::shared_ptr<Scheduler> scheduler_;
     std::shared_ptr<const NoticeHandler> handler_;
     std::atomic<bool> failing_{false};
+    std::atomic<bool> disconnecting_{false};
     std::atomic<bool> closed_{false};
 };
 

@@ -70,12 +70,15 @@ Consumer RawQueue::consume(std::unique_ptr<RawHandler> handler, bool batches, co
 
 void RawQueue::pull(Duration timeout, const PullOptions& options, const std::function<void(PullHandle&)>& take) const {
     options.retry.validate();
+    runtime_->links()->expect_support(options.retry);
     runtime_->links()->transport->check_caller();
     const Instant deadline = runtime_->deadline_after(timeout);
     const std::shared_ptr<Agent> agent = runtime_->pulling_agent(name_, options.lease, [&] {
         // Callers hold what they pull, so only the count is limited.
-        return Agent::start(runtime_, name_, {.lease = options.lease, .max_prefetch_bytes = std::size_t{1} << 40U},
-                            [](Agent& started) { return std::make_shared<Puller>(started); });
+        return Agent::start(
+            runtime_, name_,
+            {.retry = Retry::none(), .lease = options.lease, .max_prefetch_bytes = std::size_t{1} << 40U},
+            [](Agent& started) { return std::make_shared<Puller>(started); });
     });
     while (RunPtr run = static_cast<Puller&>(agent->taker()).take(deadline)) {
         PullHandle handle{std::make_unique<PulledLease>(PulledLease{agent, std::move(run), options.retry})};

@@ -139,6 +139,7 @@ bool Runtime::close(Duration drain_timeout) {
     send_queue_.close();
     const std::exception_ptr failure = send_queue_.flush();
     if (!closed_.exchange(true)) {
+        links_->notices->disconnecting();
         links_->transport->close();
         if (store_transport_) {
             store_transport_->close();
