@@ -27,6 +27,7 @@ private:
     /// Listing the providers is slow, so it is done only for a name that was refused as a plain queue's.
     Publisher<std::string_view> open(const Bus& bus) const {
         try {
+            // NOLINTNEXTLINE(cppcoreguidelines-slicing): a Publisher is a whole handle by itself
             return bus.queue<std::string_view>(queue_);
         } catch (const UsageError&) {
             const auto is_it = [this](const ProviderStats& each) { return each.ordered_queue && each.name == queue_; };
@@ -37,6 +38,7 @@ private:
         if (envelope_.key.empty() || envelope_.delay != Duration::zero()) {
             throw UsageError{fmt::format("'{}' is an ordered queue: it needs --key, and takes no --delay", queue_)};
         }
+        // NOLINTNEXTLINE(cppcoreguidelines-slicing): a Publisher is a whole handle by itself
         return bus.ordered_queue<std::string_view>(queue_);
     }
 

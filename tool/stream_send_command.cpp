@@ -28,6 +28,7 @@ public:
         }
         std::optional<Stream<std::string_view>> stream;
         Bus bus = send_input(url, options_, [&](const Bus& connected) -> Publisher<std::string_view> {
+            // NOLINTNEXTLINE(cppcoreguidelines-slicing): a Publisher is a whole handle by itself
             return stream.emplace(connected.streams<std::string_view>(provider_).stream(StreamId::parse(stream_)));
         });
         if (stream && end_) {

@@ -22,8 +22,8 @@ using testing::UnorderedElementsAre;
 template <class Base>
 class WithStreams : public Base {
 protected:
-    void publish(const std::string& stream, std::string input, const Words& options = {}) const {
-        expect_success(this->tool(joined({"stream", "send", "p", stream}, options), {.input = std::move(input)}));
+    void publish(const std::string& stream, const std::string& input, const Words& options = {}) const {
+        expect_success(this->tool(joined({"stream", "send", "p", stream}, options), {.input = input}));
     }
 
     /// Reads until there is nothing more.
