@@ -40,7 +40,8 @@ class RawEvent : public RawMessage {
 public:
     /// Makes an event by hand, for a test of a handler.
     RawEvent(const StreamId& stream, std::string_view body, Envelope envelope = {});
-    explicit RawEvent(detail::EventRef ref) noexcept : RawMessage{ref}, block_{ref.block} {}
+    explicit RawEvent(detail::EventRef ref) noexcept
+        : RawMessage{static_cast<const detail::MessageRef&>(ref)}, block_{ref.block} {}
     RawEvent(const RawEvent& other);
     RawEvent& operator=(const RawEvent& other);
     ~RawEvent() = default;

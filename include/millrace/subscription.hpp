@@ -33,7 +33,7 @@ public:
     [[nodiscard]] static Start at(Position position) { return Start{At{std::move(position), true}}; }
     [[nodiscard]] static Start after(Position position) { return Start{At{std::move(position), false}}; }
 
-    /// The first event that was stored at this time or later, by the back end's clock.
+    /// The first event that was stored at this time or later, by the back end's clock; if none was, the next.
     [[nodiscard]] static Start since(Timestamp time) { return Start{time}; }
     [[nodiscard]] static Start last(Duration duration) { return Start{duration}; }
 
@@ -65,7 +65,7 @@ struct Selector {
     friend bool operator==(const Selector&, const Selector&) = default;
 };
 
-/// What to do with an event that has failed its last attempt, or cannot be decoded.
+/// What to do with an event that has failed its last attempt, cannot be decoded, or keeps killing its process.
 enum class Recourse : std::uint8_t {
     halt,           ///< hold back its stream or key until it is resumed; the others flow
     keep_retrying,  ///< go on at the retry policy's longest wait

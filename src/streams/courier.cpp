@@ -22,6 +22,12 @@ constexpr Duration pause_in_outage = 500ms;
 /// The object's state could not be read. That is no fault of its event.
 struct StateUnavailable {};
 
+EventRef event_of(const Block& block, const Scanner::Taken& taken) noexcept {
+    const auto retries = static_cast<std::uint16_t>(std::min<std::uint32_t>(taken.failures, UINT16_MAX));
+    return {{block.frame.get(), static_cast<std::uint32_t>(taken.sequence - block.first), retries > 0, retries},
+            &block};
+}
+
 }  // namespace
 
 bool is_mark(const Frame& frame, std::uint32_t index) noexcept {
@@ -43,10 +49,8 @@ Result Courier::deliver(Errand& errand, const std::stop_token& stop) {
     errand.undecodable.clear();
     bool mark = false;
     for (const Scanner::Taken& taken : errand.claim) {
-        const auto index = static_cast<std::uint32_t>(taken.sequence - block.first);
-        const auto retries = static_cast<std::uint16_t>(std::min<std::uint32_t>(taken.failures, UINT16_MAX));
-        const EventRef event{{block.frame.get(), index, retries > 0, retries}, &block};
-        mark = is_mark(*block.frame, index);
+        const EventRef event = event_of(block, taken);
+        mark = is_mark(*block.frame, event.index);
         if (mark || (!options_.filter && handlers_.type.empty()) || wanted(event)) {
             errand.events.push_back(event);
         }
@@ -70,6 +74,14 @@ Result Courier::deliver(Errand& errand, const std::stop_token& stop) {
     } catch (const StateUnavailable&) {
         return {.kind = Kind::wait, .delay = pause_in_outage};
     }
+}
+
+Result Courier::convict(Errand& errand) const {
+    errand.state.reset();
+    const RawEvent event{event_of(*errand.block, errand.claim.front())};
+    const std::string reason = "its process kept dying while it ran alone";
+    site_->notify(Notice::Kind::poison, fmt::format("the event at {}: {}", event.position().to_string(), reason));
+    return exhausted(event, reason, false);
 }
 
 bool Courier::wanted(const EventRef& event) {

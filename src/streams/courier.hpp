@@ -59,6 +59,9 @@ public:
 
     [[nodiscard]] Result deliver(Errand& errand, const std::stop_token& stop);
 
+    /// In place of deliver(), for an event that keeps killing its process.
+    [[nodiscard]] Result convict(Errand& errand) const;
+
     /// Keeps a frame that cannot be read in `NAME.parked`, and returns whether it could.
     [[nodiscard]] bool park(const Block& damaged) const;
 

@@ -24,6 +24,9 @@ struct Crew {
     std::atomic<std::uint64_t> allowance{UINT64_MAX};  ///< events that may yet begin, if there is a limit
     std::atomic<std::uint64_t> finished{0};            ///< counted only if there is a limit
 
+    std::atomic<std::uint32_t> visitors{0};      ///< lanes that are at a reader
+    std::atomic<const Shard*> soloist{nullptr};  ///< the reader on Probation that alone may begin events
+
     /// Takes up to `wanted` from the allowance.
     [[nodiscard]] std::uint32_t reserve(std::uint32_t wanted) noexcept {
         std::uint64_t left = allowance.load();

@@ -21,6 +21,7 @@ std::string Cursor::encode() const {
     for (const Held& each : held) {
         out.text(each.key).number(each.from).number(each.failures).number(each.halted ? 1 : 0).text(each.reason);
     }
+    out.number(deaths.count).number(deaths.trial ? *deaths.trial + 1 : 0).number(deaths.suspect).number(deaths.charges);
     return stored;
 }
 
@@ -32,6 +33,12 @@ Cursor Cursor::decode(std::string_view stored) {
         each = {std::string{in.text()}, in.number(), static_cast<std::uint32_t>(in.number()), in.number() != 0,
                 std::string{in.text()}};
     }
+    cursor.deaths.count = static_cast<std::uint32_t>(in.number());
+    if (const std::uint64_t after_trial = in.number(); after_trial > 0) {
+        cursor.deaths.trial = after_trial - 1;
+    }
+    cursor.deaths.suspect = in.number();
+    cursor.deaths.charges = static_cast<std::uint32_t>(in.number());
     return cursor;
 }
 

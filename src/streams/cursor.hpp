@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <millrace/time.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -22,10 +23,21 @@ struct Cursor {
         friend bool operator==(const Held&, const Held&) = default;
     };
 
+    /// What is known of the owners that died; see Probation.
+    struct Deaths {
+        std::uint32_t count = 0;               ///< in a row, with no progress
+        std::optional<std::uint64_t> trial{};  ///< the event that runs alone now
+        std::uint64_t suspect = 0;             ///< the last that ran alone when an owner died
+        std::uint32_t charges = 0;             ///< how often that one did
+
+        friend bool operator==(const Deaths&, const Deaths&) = default;
+    };
+
     std::uint64_t owner = 0;  ///< the member that reads the partition; zero for none
     std::uint64_t seen = 0;   ///< every event below this is done, unless its key is held
     Timestamp stamp{};        ///< when the event before `seen` was stored, if known: it shows a forked history
     std::vector<Held> held{};
+    Deaths deaths{};
 
     /// The oldest event that is still needed.
     [[nodiscard]] std::uint64_t low_water() const noexcept;

@@ -67,9 +67,20 @@ Cursor LogFeed::rejoin(const std::shared_ptr<Client>& client, std::string_view /
         std::erase_if(cursor.held, [sequence](const Cursor::Held& held) { return held.from >= sequence; });
         cursor = {.seen = sequence, .held = std::move(cursor.held)};
     }
-    const std::lock_guard lock{mutex_};
-    std::erase_if(clients_, [](const auto& entry) { return entry.second.client.expired(); });
-    clients_[client.get()] = {client};
+    if (cursor.seen > 0 && cursor.stamp == Timestamp{}) {
+        cursor.stamp = site_->partitions()->time_of(queue_, cursor.seen - 1, site_->deadline()).value_or(Timestamp{});
+    }
+    {
+        const std::lock_guard lock{mutex_};
+        std::erase_if(clients_, [](const auto& entry) { return entry.second.client.expired(); });
+        clients_[client.get()] = {client};
+        // So a replay keeps no live client waiting, and a fork shows even if it comes before anything is read.
+        if (cursor.seen > tail_ && cursor.stamp != Timestamp{}) {
+            last_page_ = tail_ = cursor.seen;
+            tail_stamp_ = cursor.stamp;
+        }
+    }
+    ask_pool();
     return cursor;
 }
 
@@ -89,10 +100,11 @@ Instant LogFeed::read_ahead() {
     if (site_->now() < not_before_) {
         return not_before_;
     }
-    const std::optional<std::uint64_t> wanted =
-        wants_next_page_ && tail_ < drained_from_ ? tail_ : first_wanted(tail_, drained_from_);
+    const std::optional<std::uint64_t> wanted = wanted_ahead();
     if (!wanted) {
         wants_next_page_ = false;
+        lock.unlock();
+        ask_pool();
         return Instant::max();
     }
     const std::uint64_t rings = rings_;
@@ -121,23 +133,23 @@ Instant LogFeed::read_ahead() {
     }
     lock.lock();
     wants_next_page_ = false;
-    if (!page.empty()) {
+    if (!page.empty() && page.back()->end > tail_) {
         last_page_ = page.front()->first;
         tail_ = page.back()->end;
         tail_stamp_ = page.back()->at;
     }
     if (rings == rings_ && bytes_of(page) < page_bytes_) {
-        drained_from_ = page.empty() ? *wanted : tail_;
+        drained_from_ = page.empty() ? *wanted : page.back()->end;
     }
-    lock.unlock();
-    hand_out(page);
+    hand_out(lock, page);
+    ask_pool();  // The tail may have passed a waiter.
     return Instant::min();
 }
 
 void LogFeed::ask_pool() {
     {
         const std::lock_guard lock{mutex_};
-        if (std::exchange(pool_asked_, true)) {
+        if (!wanted_behind() || std::exchange(pool_asked_, true)) {
             return;
         }
     }
@@ -150,68 +162,75 @@ void LogFeed::ask_pool() {
 
 void LogFeed::read_behind() {
     std::unique_lock lock{mutex_};
-    const std::optional<std::uint64_t> wanted = first_wanted(0, tail_);
+    bool failing = site_->now() < not_before_;
+    const std::optional<std::uint64_t> wanted = failing ? std::nullopt : wanted_behind();
     const std::uint64_t cache_id = cache_id_;
     lock.unlock();
-    Instant again = Instant::min();
     try {
         const Page page = wanted ? site_->partitions()->read(queue_, *wanted, page_bytes_, site_->deadline()) : Page{};
         if (wanted && page.empty()) {
-            ring();  // The log is shorter than it was, which reading ahead will find.
             throw Unavailable{"the partition has lost its latest events"};
         }
-        if (cache_id == cache_id_) {
-            hand_out(page);
+        if (std::unique_lock handing{mutex_}; wanted && cache_id == cache_id_) {
+            hand_out(handing, page);
         }
     } catch (const std::exception& error) {
-        again = fail(error);
+        std::ignore = fail(error);
+        failing = true;
     }
     lock.lock();
     pool_asked_ = false;
-    const bool more = first_wanted(0, tail_).has_value();
+    // Reading ahead waits out a failure, finds a fork, and then asks the pool again.
+    wants_next_page_ |= failing;
     lock.unlock();
-    if (more && again == Instant::min()) {
+    if (failing) {
+        task_.request();
+    } else {
         ask_pool();
-    } else if (more) {
-        site_->scheduler().post_at(again, Scheduler::Pool::control, [weak = weak_from_this()] {
-            if (const auto self = weak.lock()) {
-                self->ask_pool();
-            }
-        });
     }
 }
 
 /// Under the lock.
-std::optional<std::uint64_t> LogFeed::first_wanted(std::uint64_t low, std::uint64_t high) {
-    std::optional<std::uint64_t> first;
+std::optional<std::uint64_t> LogFeed::wanted_ahead() const {
+    std::uint64_t first = wants_next_page_ ? tail_ : UINT64_MAX;
     for (const auto& [key, waiter] : clients_) {
-        if (waiter.wanted >= low && waiter.wanted < first.value_or(high) && !waiter.client.expired()) {
-            first = waiter.wanted;
+        if (waiter.wanted >= tail_ && !waiter.client.expired()) {
+            first = std::min(first, waiter.wanted.value_or(first));
         }
     }
-    return first;
+    return first < drained_from_ ? std::optional{first} : std::nullopt;
 }
 
-// A waiter gets its block directly, so that it goes forward however small the cache is.
-void LogFeed::hand_out(const Page& page) {
-    std::vector<std::pair<std::shared_ptr<Client>, BlockPtr>> calls;
-    bool recovered = false;
-    {
-        const std::lock_guard lock{mutex_};
-        recovered = !std::exchange(failure_, {}).empty();
-        backoff_.reset();
-        for (const auto& block : page) {
-            block->domain = domain_;
-            reading_.cache->put(cache_id_, block);
-        }
-        for (auto& [key, waiter] : clients_) {
-            const auto block = std::ranges::upper_bound(page, waiter.wanted.value_or(UINT64_MAX), {}, &Block::end);
-            if (block != page.end() && (*block)->first <= waiter.wanted) {
-                calls.emplace_back(waiter.client.lock(), *block);
-                waiter.wanted.reset();
-            }
+/// The one that has waited longest, so that laggards take turns. Under the lock.
+std::optional<std::uint64_t> LogFeed::wanted_behind() const {
+    const Waiter* first = nullptr;
+    for (const auto& [key, waiter] : clients_) {
+        if (waiter.wanted.value_or(tail_) < tail_ && !waiter.client.expired() &&
+            (first == nullptr || waiter.turn < first->turn)) {
+            first = &waiter;
         }
     }
+    return first != nullptr ? first->wanted : std::nullopt;
+}
+
+/// Lets go of the lock. A waiter gets its block directly, so that it goes forward however small the cache is.
+void LogFeed::hand_out(std::unique_lock<std::mutex>& lock, const Page& page) {
+    const bool recovered = !std::exchange(failure_, {}).empty();
+    backoff_.reset();
+    for (const auto& block : page) {
+        block->domain = domain_;
+        reading_.cache->put(cache_id_, block);
+    }
+    std::vector<std::pair<std::shared_ptr<Client>, BlockPtr>> calls;
+    for (auto& [key, waiter] : clients_) {
+        const auto block = std::ranges::upper_bound(page, waiter.wanted.value_or(UINT64_MAX), {}, &Block::end);
+        if (block != page.end() && (*block)->first <= waiter.wanted) {
+            calls.emplace_back(waiter.client.lock(), *block);
+            waiter.wanted.reset();
+            waiter.turn = ++turns_;
+        }
+    }
+    lock.unlock();
     if (recovered) {
         site_->links().notices->back_end_worked();
     }
@@ -229,6 +248,7 @@ void LogFeed::start_over(std::uint64_t sequence) {
         const std::lock_guard lock{mutex_};
         cache_id_ = site_->scheduler().random();
         lost = tail_ - sequence;
+        drained_from_ = UINT64_MAX;
         last_page_ = tail_ = sequence;
         tail_stamp_ = {};
         for (auto& [key, waiter] : clients_) {

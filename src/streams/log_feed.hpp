@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -38,6 +37,7 @@ private:
     struct Waiter {
         std::weak_ptr<Client> client;
         std::optional<std::uint64_t> wanted{};
+        std::uint64_t turn = 0;  ///< when it was last served
     };
 
     using Page = std::vector<std::shared_ptr<Block>>;
@@ -46,8 +46,9 @@ private:
     Instant read_ahead();
     void read_behind();
     void ask_pool();
-    [[nodiscard]] std::optional<std::uint64_t> first_wanted(std::uint64_t low, std::uint64_t high);
-    void hand_out(const Page& page);
+    [[nodiscard]] std::optional<std::uint64_t> wanted_ahead() const;
+    [[nodiscard]] std::optional<std::uint64_t> wanted_behind() const;
+    void hand_out(std::unique_lock<std::mutex>& lock, const Page& page);
     void start_over(std::uint64_t sequence);
     [[nodiscard]] std::uint64_t continuation(std::uint64_t sequence, Timestamp stamp) const;
     [[nodiscard]] Instant fail(const std::exception& error);
@@ -59,15 +60,16 @@ private:
     std::size_t page_bytes_;
     detail::SerialTask task_;
     std::shared_ptr<void> watch_;
-    std::atomic<std::uint64_t> cache_id_;
 
     mutable std::mutex mutex_;
+    std::uint64_t cache_id_;
     std::map<const Client*, Waiter> clients_;
-    std::uint64_t tail_ = 0;  ///< the end of the foremost page read
+    std::uint64_t tail_ = 0;  ///< the end of the foremost event that was read, or that a client began after
     Timestamp tail_stamp_{};
     std::uint64_t last_page_ = 0;              ///< where that page began
     std::uint64_t drained_from_ = UINT64_MAX;  ///< nothing lay here or beyond, and the bell has not rung since
     std::uint64_t rings_ = 0;
+    std::uint64_t turns_ = 0;
     bool wants_next_page_ = false;
     bool pool_asked_ = false;
     std::string failure_;

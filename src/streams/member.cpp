@@ -104,7 +104,7 @@ bool Member::checkpoint(Instant deadline) {
     ask([&ticket](Inbox& inbox) { ticket = ++inbox.checkpoints_asked; });
     std::unique_lock lock{mutex_};
     site_->scheduler().wait(lock, changed_, deadline, [&] { return ended_ || checkpoints_done_ >= ticket; });
-    return checkpoints_done_ >= ticket || clean_;
+    return checkpoints_done_ >= ticket ? checkpoints_failed_ < ticket : clean_;
 }
 
 bool Member::wait_until_vacant(Instant deadline) {

@@ -119,6 +119,8 @@ private:
     [[nodiscard]] Instant work(Inbox& inbox);
     void follow(const View& view, bool willing);
     void take_over(const View& view, const Roster& roster, std::uint32_t partition);
+    void disown(const Store::Record& stored) const;
+    void renew(const View& view, bool willing);
     void take_resumptions(const Roster& roster);
     void open_locally();
     [[nodiscard]] Instant step_tenures(const Inbox& inbox, bool checkpoint);
@@ -137,13 +139,16 @@ private:
     // Touched only by step().
     std::map<std::uint32_t, Tenure> tenures_;
     std::map<std::uint32_t, Cursor> cursors_;
+    std::vector<std::optional<std::string>> resumptions_;  ///< asked for, and waiting for its partitions to be open
     std::string fault_;
     std::string unreported_fault_;
     std::string removal_;
     std::uint64_t faulted_in_look_ = 0;
     Instant not_before_ = Instant::min();
     detail::Backoff backoff_ = detail::reconnect_backoff;
+    Instant leased_until_ = Instant::max();  ///< as of the last view, if it then owned a partition
     std::uint64_t checkpoints_begun_ = 0;
+    bool checkpoint_spoilt_ = false;  ///< progress was thrown away while one that was asked for was under way
     bool expecting_ = true;
     bool lost_work_ = false;
 
@@ -153,6 +158,7 @@ private:
     Status status_;
     Instant checkpointed_at_ = Instant::min();
     std::uint64_t checkpoints_done_ = 0;
+    std::uint64_t checkpoints_failed_ = 0;
     std::uint64_t last_look_ = 0;
     bool vacant_ = false;
     bool ended_ = false;

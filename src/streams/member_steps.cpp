@@ -8,6 +8,7 @@
 #include "streams/balancer.hpp"
 #include "streams/member.hpp"
 #include "streams/membership.hpp"
+#include "streams/probation.hpp"
 #include "streams/registry.hpp"
 
 namespace millrace::streams {
@@ -72,6 +73,9 @@ Instant Member::step() {
     if (!failure.empty() || !settled) {
         inbox_.checkpoint_at = std::min(inbox_.checkpoint_at, std::max(inbox.checkpoint_at, next));
     }
+    if (std::exchange(checkpoint_spoilt_, false) && checkpoints_begun_ > checkpoints_done_) {
+        checkpoints_failed_ = checkpoints_begun_;
+    }
     checkpoints_done_ = failure.empty() && settled ? checkpoints_begun_ : checkpoints_done_;
     last_look_ = inbox.view ? inbox.view->look : last_look_;
     vacant_ = inbox.suspended && inbox_.suspended && tenures_.empty();
@@ -95,13 +99,11 @@ Instant Member::work(Inbox& inbox) {
         site_->notify(Notice::Kind::halted,
                       fmt::format("the subscription {} is faulted: {}", detail::quoted(terms_.name), fault_));
     }
-    for (const std::optional<std::string>& key : inbox.resumptions) {
-        for (const auto& [partition, tenure] : tenures_) {
-            tenure.shard().resume(key);
-        }
+    for (std::optional<std::string>& key : inbox.resumptions) {
         if (!key && terms_.subscription_id == 0) {
             fault_.clear();
         }
+        resumptions_.push_back(std::move(key));
     }
     if (terms_.subscription_id != 0 && !unreported_fault_.empty()) {
         fault_subscription(*site_, terms_.name, terms_.subscription_id, unreported_fault_, site_->deadline());
@@ -154,19 +156,38 @@ void Member::follow(const View& view, bool willing) {
                 tenure.hand_over();
             }
         }
-        tenant_->valid_until(willing ? view.renewed + terms_.lease : Instant::min());
+        renew(view, willing);
         expecting_ = !roster.alive(id_, view.directory->now) || roster.members.at(id_).record.leaving;
         for (const auto& [partition, member] : target) {
             if (member == id_ && willing && fault_.empty() && !tenures_.contains(partition)) {
                 take_over(view, roster, partition);
+            } else if (owners.at(partition) == id_ && terms_.subscription_id != 0 && !tenures_.contains(partition)) {
+                disown(roster.cursors.at(partition));
             }
             expecting_ |= member == id_ && !tenures_.contains(partition);
         }
+        leased_until_ = willing && !tenures_.empty() ? view.renewed + terms_.lease : Instant::max();
         if (expecting_ && willing && fault_.empty()) {
             membership_->look_again_soon();
         }
     }
     take_resumptions(roster);
+}
+
+void Member::renew(const View& view, bool willing) {
+    if (site_->now() > leased_until_ && view.renewed + terms_.lease > leased_until_) {
+        site_->notify(Notice::Kind::lease_lost,
+                      "this process was silent for longer than its lease, so others may have taken its partitions");
+    }
+    tenant_->valid_until(willing ? view.renewed + terms_.lease : Instant::min());
+}
+
+/// A tenure that ended with no checkpoint leaves this member's name on the cursor, where others would wait for ever.
+void Member::disown(const Store::Record& stored) const {
+    Cursor cursor = Cursor::decode(stored.value);
+    cursor.owner = 0;
+    const Write write{.key = stored.key, .expected = stored.version, .value = cursor.encode()};
+    std::ignore = site_->commit({&write, 1}, site_->deadline());
 }
 
 // The owner's record must be as it was seen, so a heartbeat that comes first wins.
@@ -177,12 +198,14 @@ void Member::take_over(const View& view, const Roster& roster, std::uint32_t par
         return;
     }
     std::vector<Write> writes;
-    if (cursor.owner != 0 && cursor.owner != id_) {
+    const bool died = cursor.owner != 0 && cursor.owner != id_;
+    if (died) {
         const auto former = roster.members.find(cursor.owner);
         writes.push_back({Write::Action::check, site_->keys.member(terms_.name, cursor.owner),
                           former != roster.members.end() ? former->second.version : Store::absent});
     }
     cursor.owner = id_;
+    Probation::inherit(cursor, died);
     const Store::Record record{site_->keys.cursor(terms_.name, partition), cursor.encode(),
                                random_id(site_->scheduler())};
     writes.push_back({.key = record.key,
@@ -192,11 +215,7 @@ void Member::take_over(const View& view, const Roster& roster, std::uint32_t par
         return;
     }
     const std::uint64_t look = membership_->looks();
-    auto checkpointer = std::make_unique<Checkpointer>(
-        site_->links().store, site_->links().scheduler, record.key,
-        CheckpointOptions{.may_replace = [id = id_](std::string_view other) { return Cursor::owner_in(other) == id; }});
-    checkpointer->adopt(record);
-    tenures_.try_emplace(partition, *site_, tenant_->open(partition, cursor), cursor, std::move(checkpointer), look);
+    tenures_.try_emplace(partition, *site_, tenant_->open(partition, cursor), cursor, &record, look);
 }
 
 void Member::take_resumptions(const Roster& roster) {
@@ -219,6 +238,13 @@ void Member::open_locally() {
                                  nullptr, 0);
         }
     }
+    if (std::ranges::all_of(tenures_, [](const auto& entry) { return entry.second.phase() == Phase::reading; })) {
+        for (const std::optional<std::string>& key : std::exchange(resumptions_, {})) {
+            for (const auto& [partition, tenure] : tenures_) {
+                tenure.shard().resume(key);
+            }
+        }
+    }
     if (std::exchange(expecting_, false)) {
         membership_->look_again_soon();
     }
@@ -229,6 +255,7 @@ Instant Member::step_tenures(const Inbox& inbox, bool checkpoint) {
     for (auto entry = tenures_.begin(); entry != tenures_.end();) {
         Tenure& tenure = entry->second;
         next = std::min(next, tenure.step(checkpoint, inbox.abandoned));
+        checkpoint_spoilt_ |= tenure.lost_work();
         if (tenure.phase() != Phase::over) {
             ++entry;
             continue;

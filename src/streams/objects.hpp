@@ -33,6 +33,8 @@ public:
         return found->second;
     }
 
+    void erase(std::string_view key) { slots_.erase(slots_.find(key)); }
+
     [[nodiscard]] std::size_t size() const noexcept { return slots_.size(); }
 
     /// Removes those last used before `idle_since` and, if more than `most` are left, the least recently used.

@@ -6,6 +6,7 @@
 
 #include "streams/crew.hpp"
 #include "streams/feed.hpp"
+#include "streams/probation.hpp"
 #include "streams/shard.hpp"
 
 namespace millrace::streams {
@@ -44,12 +45,13 @@ public:
     void forked(std::uint64_t sequence) override;
 
 private:
-    /// What the member must be told, once the lock is let go.
+    /// What others must be told, once the lock is let go.
     struct News {
         bool passed = false;
         bool handled = false;
         bool urgent = false;
         bool stop = false;
+        bool revisit = false;  ///< for the lane: a timer is to be set, or other partitions may have work again
         std::string fault{};
     };
 
@@ -57,6 +59,10 @@ private:
     [[nodiscard]] bool fetch();
     void pass_unreadable(std::unique_lock<std::mutex>& lock, News& news);
     void claim(Errand& errand, std::uint32_t most);
+    [[nodiscard]] Probation::Ruling try_alone(const Scanner::Claim& claim, Instant now, News& news);
+    bool end_solitude();
+    void prepare(Errand& errand, Instant now);
+    [[nodiscard]] Instant sum_up(Errand& errand, News& news);
     void conclude(Errand& errand, Result result, News& news);
     void evict(Errand& errand, Instant now);
     void tell(const News& news) const;
@@ -74,7 +80,9 @@ private:
     std::uint64_t singles_below_ = 0;
     Objects objects_;
     Instant evict_at_ = Instant::max();
-    Instant parking_at_ = Instant::min();
+    Instant paused_until_ = Instant::min();
+    Instant wary_until_ = Instant::min();  ///< after an owner's death, checkpoints follow each other for a while
+    Probation probation_;
     Instant busy_at_;
     std::vector<detail::Sent> sent_;
     Cursor reported_;

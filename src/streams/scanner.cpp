@@ -26,6 +26,7 @@ bool Scanner::offer_with_care(std::string_view key, Claim& claim) {
             --ready_;
             hold.state = State::running;
             hold.from = sequence;
+            hold.lost_from = UINT64_MAX;
             failures = hold.failures;
             takes = true;
         } else {
@@ -48,7 +49,7 @@ bool Scanner::offer_with_care(std::string_view key, Claim& claim) {
 void Scanner::release_holds(const Claim& claim) {
     for (const Taken& taken : claim) {
         if (const auto found = holds_.find(taken.key); found != holds_.end()) {
-            found->second.from = taken.sequence + 1;
+            found->second.from = std::min(taken.sequence + 1, found->second.lost_from);
             found->second.failures = 0;
             make_ready(found->second);
         }
@@ -80,12 +81,13 @@ void Scanner::halt(const Claim& claim, std::string reason) {
 Scanner::Hold& Scanner::stop_at(const Claim& claim, State state) {
     end(claim);
     const Taken& taken = claim.front();
-    return holds_[std::string{taken.key}] = {std::min(taken.sequence, seen_), state, taken.failures};
+    Hold& hold = holds_[std::string{taken.key}];
+    return hold = {std::min(taken.sequence, hold.lost_from), state, taken.failures};
 }
 
-Instant Scanner::wake(Instant now) {
+void Scanner::wake(Instant now) {
     if (now < wake_at_) {
-        return wake_at_;
+        return;
     }
     wake_at_ = Instant::max();
     for (auto& [key, hold] : holds_) {
@@ -96,7 +98,6 @@ Instant Scanner::wake(Instant now) {
         }
     }
     skip_to(position_);
-    return wake_at_;
 }
 
 void Scanner::resume(std::optional<std::string_view> key) {
@@ -111,8 +112,17 @@ void Scanner::resume(std::optional<std::string_view> key) {
 
 void Scanner::fork(std::uint64_t sequence) {
     seen_ = std::min(seen_, sequence);
+    for (const Claim* claim : running_) {
+        for (const Taken& taken : *claim) {
+            holds_.try_emplace(std::string{taken.key}, Hold{taken.sequence});
+        }
+    }
     for (auto& [key, hold] : holds_) {
-        if (hold.from >= seen_ && hold.state != State::running) {
+        if (hold.state == State::running) {
+            hold.lost_from = std::min(hold.lost_from, seen_);
+            hold.from = std::min(hold.from, seen_);
+        } else if (hold.from >= seen_) {
+            hold = {seen_, hold.state};
             make_ready(hold);
         }
     }

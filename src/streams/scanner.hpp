@@ -81,8 +81,11 @@ public:
     /// Its one event waits for resume().
     void halt(const Claim& claim, std::string reason);
 
-    /// Readies the keys whose wait is over, and returns when the next one's is.
-    Instant wake(Instant now);
+    /// Readies the keys whose wait is over.
+    void wake(Instant now);
+
+    /// When the next wait is over; Instant::max() if no key waits.
+    [[nodiscard]] Instant wake_at() const noexcept { return wake_at_; }
 
     /// Readies one halted key or all, with their attempts anew.
     void resume(std::optional<std::string_view> key);
@@ -92,9 +95,6 @@ public:
 
     [[nodiscard]] bool running() const noexcept { return !running_.empty(); }
     [[nodiscard]] bool is_running(std::string_view key) const noexcept { return find_running(key) != nullptr; }
-
-    /// Whether a key waits for a retry.
-    [[nodiscard]] bool waiting() const noexcept { return wake_at_ != Instant::max(); }
 
     /// What is running counts as not done.
     [[nodiscard]] Cursor cursor() const;
@@ -108,6 +108,7 @@ private:
         std::uint32_t failures = 0;
         Instant until{};
         std::string reason{};
+        std::uint64_t lost_from = UINT64_MAX;  ///< where the log forked while the key was running
     };
 
     bool offer_with_care(std::string_view key, Claim& claim);

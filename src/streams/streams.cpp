@@ -90,6 +90,7 @@ Subscription RawStreams::subscribe(const Selector& selector, std::string_view na
 
 void RawStreams::create(const Selector& selector, std::string_view name, const SubscribeOptions& options) const {
     gateway_->provider->create(name, record_for(*gateway_, selector), options);
+    gateway_->provider->keep_house();
 }
 
 const std::string& RawStreams::name() const noexcept { return gateway_->outlet->name(); }

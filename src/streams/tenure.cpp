@@ -10,13 +10,19 @@ constexpr Duration confirm_poll{2};
 
 }  // namespace
 
-Tenure::Tenure(const Site& site, std::shared_ptr<Shard> shard, Cursor cursor,
-               std::unique_ptr<Checkpointer> checkpointer, std::uint64_t look)
-    : site_{&site},
-      shard_{std::move(shard)},
-      checkpointer_{std::move(checkpointer)},
-      began_{look},
-      saved_{std::move(cursor)} {}
+Tenure::Tenure(const Site& site, std::shared_ptr<Shard> shard, Cursor cursor, const Store::Record* record,
+               std::uint64_t look)
+    : site_{&site}, shard_{std::move(shard)}, began_{look}, saved_{std::move(cursor)} {
+    if (record == nullptr) {
+        return;
+    }
+    // It may replace only its own write whose answer was lost. An earlier one of its own, which a failover has
+    // brought back, lacks the states that were saved since.
+    const auto is_pending = [this](std::string_view stored) { return unsaved_ && stored == unsaved_->encode(); };
+    checkpointer_.emplace(site.links().store, site.links().scheduler, record->key,
+                          CheckpointOptions{.may_replace = is_pending});
+    checkpointer_->adopt(*record);
+}
 
 Tenure::~Tenure() {
     if (checkpointer_) {

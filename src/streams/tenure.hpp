@@ -19,8 +19,8 @@ public:
         over,
     };
 
-    /// With no checkpointer, progress is kept only in saved().
-    Tenure(const Site& site, std::shared_ptr<Shard> shard, Cursor cursor, std::unique_ptr<Checkpointer> checkpointer,
+    /// `record` is the cursor's, as this member has just written it. With none, progress is kept only in saved().
+    Tenure(const Site& site, std::shared_ptr<Shard> shard, Cursor cursor, const Store::Record* record,
            std::uint64_t look);
     Tenure(const Tenure&) = delete;
     Tenure& operator=(const Tenure&) = delete;
@@ -53,7 +53,7 @@ private:
 
     const Site* site_;
     std::shared_ptr<Shard> shard_;
-    std::unique_ptr<Checkpointer> checkpointer_;
+    std::optional<Checkpointer> checkpointer_;
     std::uint64_t began_;
     Phase phase_ = Phase::reading;
     Cursor saved_;
