@@ -1,27 +1,16 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <fstream>
 #include <stdexcept>
 
 #include "harness/checked_queue.hpp"
 #include "harness/child.hpp"
 #include "harness/registry.hpp"
+#include "harness/resident.hpp"
 #include "harness/scratch.hpp"
 
 namespace bench {
 namespace {
-
-/// Unlike getrusage, this does not count what the parent held when it started this process.
-double peak_resident_mib() {
-    std::ifstream status{"/proc/self/status"};
-    for (std::string word; status >> word;) {
-        if (double kib = 0; word == "VmHWM:" && status >> kib) {
-            return kib / 1024;
-        }
-    }
-    throw std::runtime_error{"the kernel reports no peak resident size"};
-}
 
 void publish_then_consume(std::span<const std::string> arguments) {
     const Payloads payloads{small_pool};

@@ -146,7 +146,11 @@ Instant Agent::step() {
     if (abandoned || (finished && unharvested() == 0)) {
         return close(now, abandoned);
     }
-    const Credit wanted = finished ? Credit{} : credit(now);
+    Credit wanted = finished ? Credit{} : credit(now);
+    const bool hungry = wanted.messages > 0;
+    const bool knew_of_suspects = suspects_;
+    update_isolation(suspects_ && hungry);
+    wanted.isolate = isolating_;
     const bool settles = must_settle(now, finished);
     Turn turn;
     try {
@@ -160,9 +164,10 @@ Instant Agent::step() {
     if (taken_ > taken && turn.drained && !taker_->impatient()) {
         fetch_after_ = std::max(fetch_after_, pacer_.fetched(taken_ - taken, now));
     }
-    const bool again = (fetched && !turn.drained) || (turn.suspects && isolating_ && !wanted.isolate && !finished) ||
-                       turn.call_by == Instant::min();
-    taker_->turn_ended({.more_to_come = again});
+    const bool again =
+        (fetched && !turn.drained) || (turn.suspects && hungry && !knew_of_suspects) || turn.call_by == Instant::min();
+    taker_->turn_ended(
+        {.more_to_come = again, .withheld = hungry && !fetched && !turn.drained && (suspects_ || isolating_)});
     if (again) {
         return Instant::min();
     }
@@ -170,7 +175,7 @@ Instant Agent::step() {
     if (unsettled() > 0) {
         next = std::min(next, settled_at_ + links.capabilities.settle_interval);
     }
-    return runs_.empty() && !turn.suspects ? next : std::min(next, now + review_interval);
+    return runs_.empty() && !(turn.suspects && hungry) ? next : std::min(next, now + review_interval);
 }
 
 /// Gathers what has happened to the runs.
@@ -217,7 +222,6 @@ Credit Agent::credit(Instant now) {
                                          std::uint64_t{(credit.bytes + message_bytes_ - 1) / message_bytes_}});
     credit.messages =
         now < fetch_after_ ? 0 : static_cast<std::uint32_t>(std::min<std::uint64_t>(credit.messages, most));
-    credit.isolate = isolating_;
     return credit;
 }
 
@@ -276,7 +280,8 @@ void Agent::absorb(Turn& turn, bool settled) {
             taker_->offer(run);
         }
     }
-    update_isolation(turn.suspects);
+    suspects_ = turn.suspects;
+    update_isolation(false);
 }
 
 /// Under the lock.
@@ -332,6 +337,7 @@ Instant Agent::close(Instant now, bool last_try) {
 Instant Agent::fail(const std::exception& error) {
     const Links& links = *runtime_->links();
     failed_ = true;
+    update_isolation(false);
     not_before_ = links.scheduler->now() + backoff_.next();
     links.notices->back_end_failed(error.what());
     {
@@ -344,9 +350,8 @@ Instant Agent::fail(const std::exception& error) {
 }
 
 // One suspect at a time in a process, or one queue's poison could convict another queue's innocent.
-void Agent::update_isolation(bool suspects) {
-    suspects_ = suspects;
-    const bool needed = suspects || std::ranges::any_of(runs_, [](const RunPtr& run) {
+void Agent::update_isolation(bool asking) {
+    const bool needed = asking || std::ranges::any_of(runs_, [](const RunPtr& run) {
                             return run->delivery().standing == Standing::isolated;
                         });
     if (needed && !isolating_) {

@@ -32,6 +32,7 @@ public:
     struct TurnEnd {
         std::string_view failure{};  ///< empty if it went well
         bool more_to_come = false;   ///< another turn follows at once, and may deliver
+        bool withheld = false;       ///< there are messages, but a suspect must run alone first
         bool last = false;
     };
 
@@ -86,7 +87,7 @@ private:
     void note_settled();
     [[nodiscard]] Instant close(Instant now, bool last_try);
     [[nodiscard]] Instant fail(const std::exception& error);
-    void update_isolation(bool suspects);
+    void update_isolation(bool asking);
     [[nodiscard]] std::uint64_t unsettled() const noexcept;
     [[nodiscard]] std::uint64_t unharvested() const noexcept;
     [[nodiscard]] Instant turn_deadline(Instant now) const;

@@ -84,7 +84,7 @@ std::exception_ptr Chunk::mark_looked(std::uint32_t first, std::uint32_t end, bo
         if (failure == nullptr && !(anew && is_set(looked_, index))) {
             failure = failures_.of(index);
         }
-        set(looked_, index);
+        set(anew ? attended_ : looked_, index);
     }
     return failure;
 }
@@ -92,7 +92,7 @@ std::exception_ptr Chunk::mark_looked(std::uint32_t first, std::uint32_t end, bo
 std::exception_ptr Chunk::overlooked() {
     const std::lock_guard lock{mutex_};
     for (std::uint32_t index = 0; index < count_; ++index) {
-        if (!is_set(watched_, index) && !is_set(looked_, index) && !is_set(called_back_, index)) {
+        if (!is_set(watched_, index) && !is_set(looked_, index) && !is_set(attended_, index)) {
             if (std::exception_ptr failure = failures_.of(index)) {
                 return failure;
             }
@@ -104,7 +104,7 @@ std::exception_ptr Chunk::overlooked() {
 void Chunk::then(std::uint32_t index, Callback callback) {
     {
         const std::lock_guard lock{mutex_};
-        set(called_back_, index);
+        set(attended_, index);
         if (!done()) {
             callbacks_.emplace_back(index, std::move(callback));
             return;

@@ -70,7 +70,7 @@ public:
     /// The first failure among some messages of a chunk that is done. They count as looked at.
     [[nodiscard]] std::exception_ptr look(std::uint32_t first, std::uint32_t end);
 
-    /// As look(), but passes over those that were looked at before.
+    /// As look(), for the ack that waits for them: it passes over those that a user has looked at.
     [[nodiscard]] std::exception_ptr look_anew(std::uint32_t first, std::uint32_t end);
 
     /// A failure that nobody has looked at, or has said that they will.
@@ -98,7 +98,7 @@ private:
     FramePtr frame_;
     Failures failures_;
     std::vector<bool> looked_;
-    std::vector<bool> called_back_;
+    std::vector<bool> attended_;  ///< by a callback, or by the ack that waits for it
     std::vector<std::pair<std::uint32_t, Callback>> callbacks_;
     std::vector<std::function<void()>> listeners_;
 };

@@ -28,6 +28,11 @@ RunPtr Puller::take(Instant deadline) {
     if (!taken && !failure_.empty()) {
         throw Unavailable{failure_};
     }
+    if (!taken && withheld_) {
+        throw Unavailable{
+            "the queue is not empty, but a message whose workers died must be handled alone: "
+            "settle what was pulled, and pull again"};
+    }
     return taken;
 }
 
@@ -51,6 +56,7 @@ void Puller::turn_ended(const TurnEnd& end) {
     const std::lock_guard lock{mutex_};
     failure_ = end.failure;
     ended_ = end.last;
+    withheld_ = end.withheld;
     if (!failure_.empty()) {
         answered_ = asked_;
     } else if (!end.more_to_come) {

@@ -35,6 +35,7 @@ private:
     std::uint64_t looking_ = 0;   ///< those that the turn in progress began after
     std::uint64_t answered_ = 0;  ///< those that a turn has since found nothing for
     std::string failure_;
+    bool withheld_ = false;
     bool ended_ = false;
 };
 

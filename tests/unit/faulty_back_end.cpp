@@ -53,8 +53,8 @@ public:
     log::Relayed relay(LogId id, Instant deadline) override {
         return call([&] { return logs_.relay(id, deadline); });
     }
-    Scan scan(std::string_view from, std::string_view to, Instant deadline) override {
-        return call([&] { return records_.scan(from, to, deadline); });
+    Scan scan(std::string_view from, std::string_view to, std::size_t most, Instant deadline) override {
+        return call([&] { return records_.scan(from, to, most, deadline); });
     }
     bool commit(std::span<const Write> writes, std::uint64_t version, Instant deadline) override {
         return call([&] { return records_.commit(writes, version, deadline); });

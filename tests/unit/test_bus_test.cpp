@@ -6,6 +6,21 @@
 namespace millrace {
 namespace {
 
+struct Number {
+    int value;
+};
+
+}  // namespace
+
+template <>
+struct Codec<Number> {
+    static constexpr std::string_view content_type = "text/plain";
+    static std::string encode(Number number) { return std::to_string(number.value); }
+    static Number decode(std::string_view body) { return {std::stoi(std::string{body})}; }
+};
+
+namespace {
+
 using namespace std::chrono_literals;
 using testing::AllOf;
 using testing::ElementsAre;
@@ -41,6 +56,19 @@ TEST_F(TestBusTest, RunUntilIdleDoesAllThatIsDueAndKeepsTheTime) {
     EXPECT_EQ(forwarder.stats().accepted, 1);
     EXPECT_EQ(recorder.stats().accepted, 1);
     EXPECT_EQ(bus.now(), start);
+}
+
+TEST_F(TestBusTest, AFailedPublishFailsAllOfABatchThatAnUndecodableMessageSplits) {
+    const auto full = bus.queue("full", {.max_bytes = 100, .when_full = WhenFull::reject});
+    full.publish(std::string(200, 'x'));
+    queue.publish_batch(std::vector<std::string>{"1", "not a number", "2", "3"});
+    const Consumer consumer = bus.queue<Number>("jobs").consume_batch(
+        [&](std::span<const Message<Number>> /*batch*/) { full.publish_async("result").detach(); },
+        {.retry = Retry::none()});
+    bus.advance(1s);
+    EXPECT_EQ(consumer.stats().accepted, 0);
+    EXPECT_EQ(consumer.stats().dead_lettered, 3);
+    EXPECT_EQ(consumer.stats().parked, 1);
 }
 
 TEST_F(TestBusTest, DelayedMessagesArriveOnTheMillisecond) {

@@ -34,6 +34,7 @@ struct Collector::Gathered {
     ReceiptRange gap;
     std::vector<Notice> notices;
     std::uint64_t delivered_to = 0;
+    std::optional<std::uint64_t> parked_under;
 };
 
 Collector::Collector(Engine& engine, std::string queue, LogId log, std::uint64_t worker)
@@ -44,6 +45,7 @@ void Collector::collect(Replica& replica, const Settlement& settled, Credit cred
         loader_.forget();  // After a failover the same numbers may stand for other messages.
     }
     Gathered gathered;
+    gathered.parked_under = parked_under_;
     const std::vector<Ledger::Span> spans = replica.ledger().spans();
     for (const Ledger::Span& span : spans) {
         if (span.owner == worker_ && !out_.contains(span.receipt)) {
@@ -75,6 +77,7 @@ void Collector::collect(Replica& replica, const Settlement& settled, Credit cred
     }
     own_ = std::move(gathered.own);
     gap_ = gathered.gap;
+    parked_under_ = gathered.parked_under;
     std::ranges::for_each(gathered.notices, engine_->services.notify);
 }
 
@@ -105,14 +108,20 @@ void Collector::gather(const Ledger::Span& span, Replica& replica, Credit& credi
 
 void Collector::add_frame(const Ledger::Span& span, const LoadedFrame& loaded, Range part, Gathered& into) {
     if (!loaded.damage.empty()) {
-        // Whoever holds the frame's first message parks all of it. Until then that message keeps it in storage.
-        if (part.first == loaded.range.first) {
+        // A worker parks all of the frame once, under one of its messages. Until that is confirmed, the message keeps
+        // the frame in storage. It cannot leave this to another, which may have read the frame while it was whole.
+        const bool parked = into.parked_under && loaded.range.overlaps({*into.parked_under, *into.parked_under + 1}) &&
+                            !part.overlaps({*into.parked_under, *into.parked_under + 1});
+        if (!parked) {
+            into.parked_under = part.first;
             into.deliveries.push_back(
                 {span.receipt, part.first++, {{loaded.frame, 0, 1}}, Standing::unfit, loaded.damage});
             into.notices.push_back(
                 {Notice::Kind::corrupt_frame, loaded.damage, queue_, loaded.range.first, loaded.range.size()});
         }
-        into.own.done.push_back({span.receipt, part.first, part.size()});
+        if (part.size() > 0) {
+            into.own.done.push_back({span.receipt, part.first, part.size()});
+        }
         into.delivered_to = 0;
         return;
     }

@@ -55,6 +55,7 @@ private:
     std::size_t typical_bytes_ = 0;
     std::map<std::uint64_t, std::vector<Range>> out_;  ///< what the consumer holds, by receipt
     std::vector<std::uint64_t> refused_;
+    std::optional<std::uint64_t> parked_under_;  ///< the message that stood for the last damaged frame
     Settlement own_;
     ReceiptRange gap_;  ///< the last gap found; it may reach beyond the lease
 };

@@ -79,6 +79,7 @@ void LogReceiver::open(Instant deadline) {
 
 void LogReceiver::take_turn(Session& session, const Settlement& settlement, const Credit& credit, Turn& turn,
                             Instant deadline) {
+    const std::uint64_t version = session.replica.version();
     const bool hungry = credit.messages > 0;
     // A bell that is left rung stays silent.
     const Change changes = hungry ? session.bell->take() | (credit.look ? any_change : 0) : 0;
@@ -102,7 +103,6 @@ void LogReceiver::take_turn(Session& session, const Settlement& settlement, cons
     };
     const bool must_write = !settlement.done.empty() || !settlement.returned.empty() || session.collector.owes() ||
                             now() >= session.renew_at;
-    const std::uint64_t version = replica.version();
     if (must_write || has_work()) {
         write(session, claim, deadline);
     } else if (hungry && session.stale) {
@@ -139,8 +139,11 @@ void LogReceiver::relay(Session& session, Instant deadline) {
     if (relayed.next) {
         session.relay_at = now() + (relayed.full ? wait_for_room : std::min<Duration>(*relayed.next, 1min));
     }
-    if (relayed.full && session.checkpoint_at != Instant::max()) {
-        session.checkpoint_at = Instant::min();
+    if (relayed.full) {  // The stored floor may be behind, even through another worker's death.
+        session.replica.sync(deadline);
+        if (session.replica.ledger().floor(session.replica.time()) > session.saved_floor) {
+            session.checkpoint_at = Instant::min();
+        }
     }
     if (relayed.moved) {
         engine_->changed({session.replica.log(), new_messages}, session.bell.get());
