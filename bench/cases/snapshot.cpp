@@ -105,18 +105,23 @@ void measure_latency(const Settings& settings, const Periods& periods, Report& r
     report.add({"Snapshot held, 500 msg/s, final database", database.size_mib(), "MiB"});
 }
 
-void run(const Settings& settings, BackEnd, Report& report) {
-    const Periods periods{settings.snapshot_minutes};
-    measure_throughput(settings, periods, report);
-    measure_latency(settings, periods, report);
-}
+const Registration throughput{{.name = "snapshot-rate",
+                               .summary = "saturated throughput with a snapshot held for --minutes",
+                               .position = 50,
+                               .by_default = false,
+                               .back_ends = {BackEnd::postgres},
+                               .run = [](const Settings& settings, BackEnd, Report& report) {
+                                   measure_throughput(settings, Periods{settings.snapshot_minutes}, report);
+                               }}};
 
-const Registration registration{{.name = "snapshot",
-                                 .summary = "throughput, then latency, each with a snapshot held for --minutes",
-                                 .position = 50,
-                                 .by_default = false,
-                                 .back_ends = {BackEnd::postgres},
-                                 .run = run}};
+const Registration latency{{.name = "snapshot-latency",
+                            .summary = "latency at 500 messages a second with a snapshot held for --minutes",
+                            .position = 51,
+                            .by_default = false,
+                            .back_ends = {BackEnd::postgres},
+                            .run = [](const Settings& settings, BackEnd, Report& report) {
+                                measure_latency(settings, Periods{settings.snapshot_minutes}, report);
+                            }}};
 
 }  // namespace
 }  // namespace bench
