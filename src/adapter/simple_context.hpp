@@ -15,6 +15,7 @@ public:
     struct Bell {
         std::function<void()> wake;
         std::atomic<bool> sent{false};
+        std::atomic<bool> returned{false};
         std::atomic<bool> deferred{false};
     };
 

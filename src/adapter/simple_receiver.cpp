@@ -20,17 +20,16 @@ constexpr int renewals_per_lease = 3;
 /// Other processes' delayed messages are noticed this late at most.
 constexpr Duration slowest_relay = 1s;
 
-}  // namespace
+/// What one worker gave back may be slow. For this long the others do not prefetch, or one would take it all again.
+constexpr Duration frugal_time = 100ms;
 
-bool SimpleReceiver::Held::all(std::uint64_t state) const {
-    return std::ranges::all_of(events, [state](std::uint64_t each) { return each == state; });
-}
+}  // namespace
 
 SimpleReceiver::SimpleReceiver(std::shared_ptr<SimpleContext> context, std::string queue, ReceiverOptions options)
     : context_{std::move(context)},
       queue_{std::move(queue)},
       lease_{options.lease},
-      relays_{context_->services.store && !queue_.starts_with(partition_prefix)},
+      partition_{queue_.starts_with(partition_prefix)},
       found_at_{now()} {
     bell_->wake = std::move(options.wake);
     context_->watch(queue_, bell_);
@@ -44,6 +43,10 @@ Turn SimpleReceiver::turn(const Settlement& settlement, const Credit& credit, In
     }
     settle(settlement.done, Held::done);
     settle(settlement.returned, Held::waiting);
+    for (const std::uint64_t receipt : lost_) {
+        const ReceiptRange rest{receipt, receipt, next_number_ - receipt};
+        settle({&rest, 1}, Held::waiting);
+    }
     complete_finished(deadline);
     if (!extends) {
         // What cannot be given back waits here, ahead of later messages, until it is sure to show again.
@@ -57,21 +60,23 @@ Turn SimpleReceiver::turn(const Settlement& settlement, const Credit& credit, In
         give_back(untouched(), deadline);
     }
 
-    poll_at_ = bell_->sent.exchange(false) || credit.look ? Instant::min() : poll_at_;
-    relay_at_ = bell_->deferred.exchange(false) || credit.look ? Instant::min() : relay_at_;
-    const bool hungry = credit.messages > 0 && credit.bytes > 0;
-    if (hungry && relays_ && now() >= relay_at_) {
+    answer_bell(credit.look);
+    Credit left = credit;
+    left.messages = now() < frugal_until_ ? std::min(credit.messages, credit.idle) : credit.messages;
+    const bool hungry = left.messages > 0 && left.bytes > 0;
+    const bool relays = context_->services.store && !partition_;
+    if (hungry && relays && now() >= relay_at_) {
         relay(deadline);
     }
     if (hungry && waiting_.empty() && now() >= poll_at_) {
-        fetch(std::min<std::size_t>(credit.messages, context_->options.max_batch), deadline);
+        fetch(std::min<std::size_t>(left.messages, context_->options.max_batch), deadline);
     }
-    Turn turn{.deliveries = {}, .lost = std::exchange(lost_, {})};
-    Credit left = credit;
+    Turn turn{.deliveries = {}, .lost = {lost_.begin(), lost_.end()}};
+    lost_.clear();
     deliver(left, turn);
     renew_at_ = held_.empty() ? Instant::max() : renew_at_;
     turn.drained = hungry && empty_ && left.messages > 0 && waiting_.empty();
-    turn.call_by = hungry ? std::min({renew_at_, poll_at_, relays_ ? relay_at_ : Instant::max()}) : renew_at_;
+    turn.call_by = hungry ? std::min({renew_at_, poll_at_, relays ? relay_at_ : Instant::max()}) : renew_at_;
     return turn;
 }
 
@@ -83,6 +88,13 @@ void SimpleReceiver::close(const Settlement& settlement, Instant deadline) {
     }
 }
 
+void SimpleReceiver::answer_bell(bool look) {
+    const bool returned = bell_->returned.exchange(false);
+    frugal_until_ = returned ? now() + frugal_time : frugal_until_;
+    poll_at_ = bell_->sent.exchange(false) || returned || look ? Instant::min() : poll_at_;
+    relay_at_ = bell_->deferred.exchange(false) || look ? Instant::min() : relay_at_;
+}
+
 void SimpleReceiver::renew(Instant deadline) {
     give_back(untouched(), deadline);
     const Instant began = now();
@@ -90,24 +102,18 @@ void SimpleReceiver::renew(Instant deadline) {
     renew_at_ = began + (lease_ / renewals_per_lease);
 }
 
-void SimpleReceiver::settle(const std::vector<ReceiptRange>& ranges, std::uint64_t state) {
+void SimpleReceiver::settle(std::span<const ReceiptRange> ranges, std::uint64_t state) {
     for (const ReceiptRange& range : ranges) {
-        const auto found = by_receipt_.find(range.receipt);
-        if (found == by_receipt_.end()) {
-            continue;
-        }
-        Held& held = held_.at(found->second);
-        const std::uint64_t end = std::min<std::uint64_t>(range.first + range.count, held.events.size());
-        for (std::uint64_t index = range.first; index < end; ++index) {
-            held.events[index] = held.events[index] == range.receipt ? state : held.events[index];
-        }
-        if (held.all(Held::done)) {
-            finished_.insert(found->second);
-        } else if (std::ranges::count(held.events, Held::waiting) > 0) {
-            waiting_.insert(found->second);
-        }
-        if (std::ranges::count(held.events, range.receipt) == 0) {
-            by_receipt_.erase(found);
+        auto out = out_.lower_bound(range.first);
+        for (; out != out_.end() && out->first < range.first + range.count && out->second.receipt == range.receipt;
+             out = out_.erase(out)) {
+            Held& held = held_.at(out->second.key);
+            held.events[out->second.index] = state;
+            if (state == Held::waiting) {
+                waiting_.insert(out->second.key);
+            } else if (--held.unfinished == 0) {
+                finished_.insert(out->second.key);
+            }
         }
     }
 }
@@ -126,7 +132,7 @@ void SimpleReceiver::complete_finished(Instant deadline) {
 void SimpleReceiver::give_back(const Keys& keys, Instant deadline) {
     if (!keys.empty()) {
         extend(keys, Duration::zero(), deadline);
-        context_->ring(queue_, &SimpleContext::Bell::sent);
+        context_->ring(queue_, &SimpleContext::Bell::returned);
     }
 }
 
@@ -145,11 +151,11 @@ void SimpleReceiver::extend(const Keys& keys, Duration lease, Instant deadline) 
     }
 }
 
-/// Any of its events that are out are lost.
+/// If any of its events are out, their deliveries are lost.
 void SimpleReceiver::forget(const Key& key) {
-    for (const std::uint64_t receipt : held_.at(key).events) {
-        if (by_receipt_.erase(receipt) > 0) {
-            lost_.push_back(receipt);
+    for (const std::uint64_t number : held_.at(key).events) {
+        if (const auto out = out_.extract(number)) {
+            lost_.insert(out.mapped().receipt);
         }
     }
     held_.erase(key);
@@ -191,7 +197,8 @@ void SimpleReceiver::fetch(std::size_t most, Instant deadline) {
         if (is_new) {
             held.digest = digest;
             held.delivery = from_wire(context_->options, message);
-            held.events.resize(held.delivery.slices.front().count, Held::waiting);
+            held.unfinished = held.delivery.slices.front().count;
+            held.events.resize(held.unfinished, Held::waiting);
             waiting_.insert(entry->first);
             found_at_ = began;
         } else if (held.digest != digest) {
@@ -205,23 +212,31 @@ void SimpleReceiver::fetch(std::size_t most, Instant deadline) {
     poll_at_ = empty_ ? now() + pause : Instant::min();
 }
 
+// Neighbours share a delivery, so that a batch handler gets them together.
 void SimpleReceiver::deliver(Credit& credit, Turn& turn) {
     while (!waiting_.empty() && credit.messages > 0 && credit.bytes > 0) {
-        Held& held = held_.at(*waiting_.begin());
-        const auto first = std::ranges::find(held.events, Held::waiting);
-        auto last = std::find_if(first, held.events.end(), [](std::uint64_t state) { return state != Held::waiting; });
-        last = first + std::min<std::ptrdiff_t>(last - first, credit.messages);
-        Delivery& delivery = turn.deliveries.emplace_back(held.delivery);
-        delivery.receipt = ++last_receipt_;
-        delivery.first = static_cast<std::uint64_t>(first - held.events.begin());
-        std::fill(first, last, delivery.receipt);
-        Slice& slice = delivery.slices.front();
-        slice.first = static_cast<std::uint32_t>(delivery.first);
-        slice.count = static_cast<std::uint32_t>(last - first);
+        const Key& key = *waiting_.begin();
+        Held& held = held_.at(key);
+        const Delivery::Standing standing = held.delivery.standing;
+        if (partition_ || turn.deliveries.empty() || standing == Delivery::Standing::unfit ||
+            standing != turn.deliveries.back().standing) {
+            Delivery& begun = turn.deliveries.emplace_back(held.delivery);
+            begun.receipt = begun.first = next_number_;
+            begun.slices.clear();
+        } else {
+            turn.deliveries.back().sequence.reset();
+        }
+        Delivery& delivery = turn.deliveries.back();
+        auto event = std::ranges::find(held.events, Held::waiting);
+        Slice slice{held.delivery.slices.front().frame, static_cast<std::uint32_t>(event - held.events.begin())};
+        for (; event != held.events.end() && *event == Held::waiting && slice.count < credit.messages; ++event) {
+            *event = next_number_++;
+            out_.emplace(*event, Out{delivery.receipt, key, slice.first + slice.count++});
+        }
         credit.messages -= slice.count;
         credit.bytes -= std::min(credit.bytes, slice.frame->bytes());
-        by_receipt_.emplace(delivery.receipt, *waiting_.begin());
-        if (std::find(last, held.events.end(), Held::waiting) == held.events.end()) {
+        delivery.slices.push_back(std::move(slice));
+        if (std::find(event, held.events.end(), Held::waiting) == held.events.end()) {
             waiting_.erase(waiting_.begin());
         }
     }
@@ -239,8 +254,9 @@ SimpleReceiver::Keys SimpleReceiver::all_held() const {
 /// The messages of which no event is out or done. Any other would repeat events if it went back.
 SimpleReceiver::Keys SimpleReceiver::untouched() const {
     Keys keys;
-    std::ranges::copy_if(waiting_, std::back_inserter(keys),
-                         [this](const Key& key) { return held_.at(key).all(Held::waiting); });
+    std::ranges::copy_if(waiting_, std::back_inserter(keys), [this](const Key& key) {
+        return std::ranges::all_of(held_.at(key).events, [](std::uint64_t state) { return state == Held::waiting; });
+    });
     return keys;
 }
 

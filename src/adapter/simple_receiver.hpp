@@ -26,18 +26,25 @@ private:
         SimpleQueue::Received message;  ///< without its bytes
         std::size_t digest = 0;         ///< of its bytes
         Delivery delivery;              ///< of all its events
-        /// For each event, the receipt under which it is out, or one of the two below.
+        /// For each event, the number under which it is out, or one of the two below.
         std::vector<std::uint64_t> events;
+        std::uint32_t unfinished = 0;
         Instant shown_by;  ///< if it is not renewed
 
         static constexpr std::uint64_t waiting = 0;
         static constexpr std::uint64_t done = UINT64_MAX;
-
-        [[nodiscard]] bool all(std::uint64_t state) const;
     };
 
+    /// An event that was delivered, and is not settled.
+    struct Out {
+        std::uint64_t receipt;  ///< the number of its delivery's first event
+        Key key;
+        std::uint32_t index;
+    };
+
+    void answer_bell(bool look);
     void renew(Instant deadline);
-    void settle(const std::vector<ReceiptRange>& ranges, std::uint64_t state);
+    void settle(std::span<const ReceiptRange> ranges, std::uint64_t state);
     void complete_finished(Instant deadline);
     void give_back(const Keys& keys, Instant deadline);
     void extend(const Keys& keys, Duration lease, Instant deadline);
@@ -53,17 +60,18 @@ private:
     std::shared_ptr<SimpleContext> context_;
     std::string queue_;
     Duration lease_;
-    bool relays_;
+    bool partition_;  ///< of a stream: it has no delays, and each message needs a delivery of its own for its position
     std::shared_ptr<SimpleContext::Bell> bell_ = std::make_shared<SimpleContext::Bell>();
     std::map<Key, Held> held_;
-    std::set<Key> waiting_;   ///< those with an event to deliver
-    std::set<Key> finished_;  ///< those to complete
-    std::map<std::uint64_t, Key> by_receipt_;
-    std::vector<std::uint64_t> lost_;
-    std::uint64_t last_receipt_ = 0;
+    std::set<Key> waiting_;             ///< those with an event to deliver
+    std::set<Key> finished_;            ///< those to complete
+    std::map<std::uint64_t, Out> out_;  ///< by a number that is never used again
+    std::set<std::uint64_t> lost_;
+    std::uint64_t next_number_ = 1;
     Instant poll_at_ = Instant::min();
     Instant relay_at_ = Instant::min();
     Instant renew_at_ = Instant::max();
+    Instant frugal_until_ = Instant::min();
     Instant found_at_;
     bool empty_ = false;
 };

@@ -42,7 +42,9 @@ void defer(const Services& services, const SendBatch& batch, std::size_t index, 
     const SendBatch::Part& part = batch.parts[index];
     const std::string prefix = prefix_of(part.queue);
     const Timestamp now = services.store->scan_prefix(prefix, deadline, 0).now;
-    const Timestamp due = std::max(now + part.due.delay + Duration{1}, part.due.at.value_or(Timestamp{}));
+    // The store's clock is rounded down.
+    const Duration wait = part.due.delay > Duration::zero() ? part.due.delay + Duration{1} : Duration::zero();
+    const Timestamp due = std::max(now + wait, part.due.at.value_or(Timestamp{}));
     const Write write{.key = key_of(prefix, due, fmt::format("{:016x}{:08x}", batch.id, index)),
                       .value = std::string{part.frame->packed()}};
     std::ignore = services.store->commit({&write, 1}, random_id(*services.scheduler), deadline);
