@@ -7,7 +7,9 @@
 #include <millrace/testing/conformance.hpp>
 #include <optional>
 
+#include "support/fake_queue.hpp"
 #include "support/postgres.hpp"
+#include "support/tcp_proxy.hpp"
 #include "support/temp_dir.hpp"
 
 namespace millrace::test {
@@ -24,7 +26,26 @@ void on_memory(const Check& check) {
     check({.driver = memory_driver(), .fresh_url = [] { return "memory:"; }, .shared = false, .remote = false});
 }
 
+/// The suite lends it a store.
+void on_three_calls(const Check& check) {
+    std::optional<FakeService> service;
+    check({.fresh_url = [&] { return service.emplace().url(); },
+           .set_reachable = [&](bool reachable) { service->queue().set_reachable(reachable); }});
+}
+
 #ifdef MILLRACE_WITH_SQLITE
+void on_three_calls_and_extend(const Check& check) {
+    register_scheme("sqlite", sqlite_driver());
+    std::optional<TempDir> folder;
+    std::optional<FakeService> service;
+    check({.fresh_url =
+               [&] {
+                   return service.emplace(SimpleQueueOptions{.extends = true}).url() +
+                          "?store=sqlite:" + (folder.emplace() / "store.db").string();
+               },
+           .set_reachable = [&](bool reachable) { service->queue().set_reachable(reachable); }});
+}
+
 void on_sqlite(const Check& check) {
     std::optional<TempDir> folder;
     check({.driver = sqlite_driver(),
@@ -34,6 +55,18 @@ void on_sqlite(const Check& check) {
 #endif
 
 #ifdef MILLRACE_WITH_POSTGRES
+/// For the cases that need an outage.
+void on_proxied_postgres(const Check& check) {
+    MILLRACE_REQUIRE_POSTGRES();
+    const PostgresDatabase database;
+    const std::string& url = database.url();
+    const std::size_t port = url.rfind(':') + 1;
+    TcpProxy proxy{static_cast<std::uint16_t>(std::stoi(url.substr(port)))};
+    check({.driver = postgres_driver(),
+           .fresh_url = [&] { return url.substr(0, port) + std::to_string(proxy.port()) + url.substr(url.rfind('/')); },
+           .set_reachable = [&](bool reachable) { reachable ? proxy.restore() : proxy.cut(); }});
+}
+
 void on_postgres(const Check& check) {
     MILLRACE_REQUIRE_POSTGRES();
     std::optional<PostgresDatabase> database;
@@ -91,13 +124,22 @@ int main(int argc, char** argv) {
     using namespace millrace::test;
     using enum millrace::conformance::Feature;
     testing::InitGoogleTest(&argc, argv);
-    add_back_end("memory", on_memory, {second_connection, deduplication});
+    add_back_end("memory", on_memory, {second_connection, deduplication, outage});
+    add_back_end("three_calls", on_three_calls,
+                 {limits, store, atomic_send, deduplication, inspection, renewal, isolation, rewind});
 #ifdef MILLRACE_WITH_SQLITE
-    add_back_end("sqlite", on_sqlite, {deduplication});
+    add_back_end("three_calls_and_extend", on_three_calls_and_extend,
+                 {limits, atomic_send, deduplication, inspection, isolation, rewind});
+    add_back_end("sqlite", on_sqlite, {deduplication, outage});
 #endif
 #ifdef MILLRACE_WITH_POSTGRES
-    add_back_end("postgres", on_postgres);
-    add_back_end("pgbouncer", on_pgbouncer);
+    add_back_end("postgres", on_postgres, {outage});
+    add_back_end("pgbouncer", on_pgbouncer, {outage});
+    for (const Case& each : millrace::conformance::all_cases()) {
+        if (each.needs.contains(outage)) {
+            add("postgres", on_proxied_postgres, each.topic, each.name, each.run);
+        }
+    }
 #endif
     return RUN_ALL_TESTS();
 }

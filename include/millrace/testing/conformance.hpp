@@ -3,12 +3,11 @@
 // The suite that defines a back end. It needs no test framework: link millrace::testing, and run each case.
 //
 //     const conformance::Subject subject{.driver = my_driver(), .fresh_url = make_scratch_url};
-//     for (const conformance::Case& each : conformance::cases_for(subject)) {
-//         each.run(subject);
-//     }
+//     const bool passed = conformance::run(subject, std::cout);
 
 #include <cstdint>
 #include <functional>
+#include <iosfwd>
 #include <millrace/adapter/driver.hpp>
 #include <set>
 #include <stdexcept>
@@ -20,26 +19,29 @@ namespace millrace::conformance {
 
 /// A back end under test.
 struct Subject {
-    Driver driver;
+    Driver driver{};  ///< default: the one that is registered for the URL's scheme
     /// The URL of an empty back end. Nothing is still connected to the URLs that it gave before.
+    /// Its `store=` may name `memory:` or a registered scheme. A back end with no store is lent one.
     std::function<std::string()> fresh_url;
-    bool shared = true;  ///< a second Bus on the same URL sees the same data
+    bool shared = true;  ///< a second Bus on the same URL sees the same data, in the store too
     bool remote = true;  ///< an answer can be lost on its way, so a stored batch may be sent again
+    /// Begins or ends an outage of the service behind the last URL. It is how the suite finds hidden errors.
+    std::function<void(bool reachable)> set_reachable{};
 };
 
 /// What a case may need beyond sending, receiving and settling. Having a feature only ever adds cases.
 enum class Feature : std::uint8_t {
-    delay,              ///< delayed publishes, and so retries that wait
-    limits,             ///< QueueOptions
-    store,              ///< a Store, and so exchanges
-    atomic_send,        ///< a batch for several queues is stored whole or not at all
-    deduplication,      ///< Subject::remote: a batch that is sent again is stored once
-    peek,               ///< Transport::peek
-    stats,              ///< Transport::describe
-    removal,            ///< Transport::remove
-    leases,             ///< a silent receiver loses its messages after ReceiverOptions::lease
-    isolation,          ///< a message that keeps killing its workers is told from its neighbours
+    delay,              ///< Capabilities::delays
+    limits,             ///< Capabilities::limits
+    store,              ///< a Store that is not lent by the suite
+    atomic_send,        ///< Capabilities::atomic
+    deduplication,      ///< that and Subject::remote: a batch that is sent again is stored once
+    inspection,         ///< Capabilities::inspects
+    renewal,            ///< Capabilities::renews
+    isolation,          ///< Capabilities::isolates
+    rewind,             ///< Capabilities::rewindable
     second_connection,  ///< Subject::shared
+    outage,             ///< Subject::set_reachable
 };
 
 using Features = std::set<Feature>;
@@ -66,5 +68,12 @@ struct Case {
 
 /// The cases that the subject must pass.
 [[nodiscard]] std::vector<Case> cases_for(const Subject& subject);
+
+/// Runs those of them whose `TOPIC.NAME` begins with `prefix`, and reports a line for each.
+/// Returns whether there were any, and all passed.
+[[nodiscard]] bool run(const Subject& subject, std::ostream& report, std::string_view prefix = {});
+
+/// Sets how long cases wait for what must happen, at first 30 s, and returns the old value. No case may be running.
+Duration set_patience(Duration duration);
 
 }  // namespace millrace::conformance

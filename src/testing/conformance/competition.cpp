@@ -109,9 +109,9 @@ std::vector<Case> competition_cases() {
     return {
         MILLRACE_CASE(consumers_of_one_bus_get_each_message_once),
         MILLRACE_CASE(consumers_of_several_buses_get_each_message_once, second_connection),
-        MILLRACE_CASE(consumers_come_and_go_without_repeats),
-        MILLRACE_CASE(slow_and_fast_jobs_share_forty_consumers),
-        MILLRACE_CASE(slow_and_fast_jobs_share_four_consumers_of_ten),
+        MILLRACE_CASE(consumers_come_and_go_without_repeats, renewal),
+        MILLRACE_CASE(slow_and_fast_jobs_share_forty_consumers, renewal),
+        MILLRACE_CASE(slow_and_fast_jobs_share_four_consumers_of_ten, renewal),
     };
 }
 

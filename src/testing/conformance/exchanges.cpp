@@ -164,17 +164,17 @@ std::vector<Case> exchange_cases() {
     using enum Feature;
     constexpr std::string_view topic = "exchanges";
     return {
-        MILLRACE_CASE(direct_matches_the_whole_key, store),
-        MILLRACE_CASE(topic_matches_patterns_once_for_each_queue, store),
-        MILLRACE_CASE(fanout_copies_one_envelope, store),
-        MILLRACE_CASE(headers_match_all_or_any, store),
-        MILLRACE_CASE(an_unroutable_message_fails_alone, store),
-        MILLRACE_CASE(a_rejecting_queue_fails_the_whole_fan_out, store, limits, atomic_send),
-        MILLRACE_CASE(a_blocking_queue_holds_the_whole_fan_out, store, limits, atomic_send),
-        MILLRACE_CASE(a_delayed_message_is_routed, store, delay),
-        MILLRACE_CASE(mistaken_declarations_are_refused, store),
-        MILLRACE_CASE(another_bus_sees_bindings_at_once, store, second_connection),
-        MILLRACE_CASE(deleting_a_queue_unbinds_it, store, removal),
+        MILLRACE_CASE(direct_matches_the_whole_key),
+        MILLRACE_CASE(topic_matches_patterns_once_for_each_queue),
+        MILLRACE_CASE(fanout_copies_one_envelope),
+        MILLRACE_CASE(headers_match_all_or_any),
+        MILLRACE_CASE(an_unroutable_message_fails_alone),
+        MILLRACE_CASE(a_rejecting_queue_fails_the_whole_fan_out, limits, atomic_send),
+        MILLRACE_CASE(a_blocking_queue_holds_the_whole_fan_out, limits, atomic_send),
+        MILLRACE_CASE(a_delayed_message_is_routed, delay),
+        MILLRACE_CASE(mistaken_declarations_are_refused),
+        MILLRACE_CASE(another_bus_sees_bindings_at_once, second_connection),
+        MILLRACE_CASE(deleting_a_queue_unbinds_it, inspection),
     };
 }
 

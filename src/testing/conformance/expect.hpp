@@ -17,7 +17,7 @@ namespace millrace::conformance {
 using Where = std::source_location;
 
 /// How long to wait for what must happen. Only a failing case ever waits this long.
-inline constexpr Duration patience = std::chrono::seconds{30};
+inline Duration patience = std::chrono::seconds{30};
 
 [[noreturn]] void fail(std::string_view why, Where where = Where::current());
 

@@ -144,13 +144,13 @@ std::vector<Case> lease_cases() {
     using enum Feature;
     constexpr std::string_view topic = "leases";
     return {
-        MILLRACE_CASE(a_dead_workers_messages_are_redelivered, leases),
-        MILLRACE_CASE(an_idle_consumer_takes_over_unprompted, leases),
-        MILLRACE_CASE(a_replaced_worker_is_told_and_cannot_settle, leases),
-        MILLRACE_CASE(a_replaced_worker_is_told_that_its_ack_came_late, leases),
-        MILLRACE_CASE(a_handler_may_outlast_its_lease, leases),
-        MILLRACE_CASE(only_the_message_that_kills_its_workers_is_parked, leases, isolation),
-        MILLRACE_CASE(a_consumer_runs_suspects_alone, leases, isolation, stats),
+        MILLRACE_CASE(a_dead_workers_messages_are_redelivered),
+        MILLRACE_CASE(an_idle_consumer_takes_over_unprompted),
+        MILLRACE_CASE(a_replaced_worker_is_told_and_cannot_settle, renewal),
+        MILLRACE_CASE(a_replaced_worker_is_told_that_its_ack_came_late, renewal),
+        MILLRACE_CASE(a_handler_may_outlast_its_lease, renewal),
+        MILLRACE_CASE(only_the_message_that_kills_its_workers_is_parked, isolation),
+        MILLRACE_CASE(a_consumer_runs_suspects_alone, isolation, inspection),
     };
 }
 

@@ -87,7 +87,7 @@ std::vector<Case> pull_cases() {
         MILLRACE_CASE(an_empty_queue_gives_nothing_after_the_timeout),
         MILLRACE_CASE(a_waiting_pull_gets_a_later_publish),
         MILLRACE_CASE(pull_takes_one_message_and_hides_it),
-        MILLRACE_CASE(an_unsettled_message_goes_back_to_the_front),
+        MILLRACE_CASE(an_unsettled_message_goes_back_to_the_front, renewal),
         MILLRACE_CASE(a_verdict_is_stored_when_settle_returns),
         MILLRACE_CASE(pull_sees_what_another_bus_has_confirmed, second_connection),
     };

@@ -154,13 +154,13 @@ std::vector<Case> queue_cases() {
         MILLRACE_CASE(odd_names_are_distinct_queues),
         MILLRACE_CASE(the_longest_name_has_dead_letters),
         MILLRACE_CASE(bad_names_are_refused),
-        MILLRACE_CASE(stats_lists_queues_by_name_and_makes_none, stats),
-        MILLRACE_CASE(stats_follow_a_message_through_its_life, stats, delay),
-        MILLRACE_CASE(peek_shows_the_oldest_unsettled_and_takes_none, peek),
-        MILLRACE_CASE(deleting_removes_one_queues_messages, removal),
-        MILLRACE_CASE(deleting_removes_limits_and_delayed_messages, removal, limits, delay, stats),
-        MILLRACE_CASE(handles_survive_a_deletion, removal),
-        MILLRACE_CASE(handles_survive_another_buses_deletion, removal, second_connection),
+        MILLRACE_CASE(stats_lists_queues_by_name_and_makes_none, inspection),
+        MILLRACE_CASE(stats_follow_a_message_through_its_life, inspection, delay),
+        MILLRACE_CASE(peek_shows_the_oldest_unsettled_and_takes_none, inspection),
+        MILLRACE_CASE(deleting_removes_one_queues_messages, inspection),
+        MILLRACE_CASE(deleting_removes_limits_and_delayed_messages, inspection, limits, delay),
+        MILLRACE_CASE(handles_survive_a_deletion, inspection),
+        MILLRACE_CASE(handles_survive_another_buses_deletion, inspection, second_connection),
     };
 }
 

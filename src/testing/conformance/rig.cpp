@@ -3,31 +3,75 @@
 #include <algorithm>
 #include <random>
 
+#include "transports/memory/memory_store.hpp"
+
 namespace millrace::conformance {
 namespace {
 
 constexpr std::size_t small_queue_bytes = 10'000;
 constexpr std::size_t bulky_bytes = 6'000;
 
+using Opener = std::function<BackEnd(Url&, const Services&)>;
+
+// A Driver is a plain function, so the one that stands in for the subject's finds the opener through the thread.
+Bus connect_through(const Opener& opener, std::string_view url, const BusOptions& options) {
+    thread_local const Opener* current = nullptr;
+    current = &opener;
+    const Driver tap{.open = [](Url& parsed, const Services& services) { return (*current)(parsed, services); }};
+    return Bus::connect(tap, url, options);
+}
+
+Driver driver_of(const Subject& subject, std::string_view url) {
+    register_scheme("memory", memory_driver());
+    return subject.driver.open != nullptr ? subject.driver : driver_for(Url{url});
+}
+
 }  // namespace
 
-Rig::Rig(const Subject& subject, BusOptions options)
-    : driver_{subject.driver}, url_{subject.fresh_url()}, options_{std::move(options)}, bus_{connect_and_tap()} {}
+Rig::Rig(const Subject& subject, BusOptions options, const std::shared_ptr<Faults>& faults)
+    : url_{subject.fresh_url()},
+      driver_{driver_of(subject, url_)},
+      options_{std::move(options)},
+      bus_{connect(faults, options_)} {}
 
-// A Driver is a plain function, so the one that stands in for the subject's finds this rig through the thread.
-Bus Rig::connect_and_tap() {
-    options_.on_notice = [this](const Notice& notice) {
+Bus Rig::connect(const std::shared_ptr<Faults>& faults, BusOptions options) const {
+    options.on_notice = [this](const Notice& notice) {
         const std::lock_guard lock{mutex_};
         noticed_.insert(notice.kind);
     };
-    thread_local Rig* connecting = nullptr;
-    connecting = this;
-    const Driver tap{.open = [](Url& url, const Services& services) {
-        Rig& rig = *std::exchange(connecting, nullptr);
-        rig.back_end_ = rig.driver_.open(url, services);
-        return rig.back_end_;
-    }};
-    return Bus::connect(tap, url_, options_);
+    if (faults) {
+        return connect_through([&](Url&, const Services& services) { return open_with(faults, services); },
+                               "faulty:", options);
+    }
+    return connect_through([this](Url& url, const Services& services) { return open(url, services); }, url_, options);
+}
+
+BackEnd Rig::open(Url url, Services services) const {
+    const Url whole = url;
+    services.store = services.store ? services.store : lent_store_;
+    BackEnd opened = driver_.open(url, services);
+    opened.store = services.store ? services.store : opened.store;
+    if (!opened.store) {
+        opened.transport->close();
+        lent_store_ = std::make_shared<memory::MemoryStore>(services.scheduler);
+        return open(whole, std::move(services));
+    }
+    if (!back_end_.transport) {
+        back_end_ = opened;
+    }
+    return opened;
+}
+
+// The runtime would open the URL's store itself, where no fault could reach it.
+BackEnd Rig::open_with(const std::shared_ptr<Faults>& faults, Services services) const {
+    Url url{url_};
+    BackEnd beside;
+    if (const std::optional<std::string> named = url.take("store")) {
+        Url store_url{*named};
+        beside = driver_for(store_url).open(store_url, services);
+        services.store = beside.store;
+    }
+    return with_faults(open(url, std::move(services)), beside.transport, faults);
 }
 
 TextQueue Rig::small_queue(WhenFull when_full, std::string_view name) const {

@@ -9,6 +9,7 @@
 #include <stop_token>
 
 #include "testing/conformance/expect.hpp"
+#include "testing/conformance/faults.hpp"
 #include "testing/conformance/suite.hpp"
 
 namespace millrace::conformance {
@@ -23,7 +24,7 @@ using Messages = std::vector<RawMessage>;
 /// A bus on a fresh back end, and the Transport and Store beneath it.
 class Rig {
 public:
-    explicit Rig(const Subject& subject, BusOptions options = {});
+    explicit Rig(const Subject& subject, BusOptions options = {}, const std::shared_ptr<Faults>& faults = nullptr);
 
     [[nodiscard]] Bus& bus() noexcept { return bus_; }
     [[nodiscard]] TextQueue queue(std::string_view name = "jobs") const { return bus_.queue(name); }
@@ -32,23 +33,26 @@ public:
     [[nodiscard]] TextQueue small_queue(WhenFull when_full, std::string_view name = "small") const;
 
     /// Another bus on the same back end. It needs Feature::second_connection.
-    [[nodiscard]] Bus connect() const { return Bus::connect(driver_, url_, options_); }
+    [[nodiscard]] Bus connect() const { return connect(nullptr, options_); }
+    [[nodiscard]] Bus connect(const std::shared_ptr<Faults>& faults, BusOptions options) const;
 
     [[nodiscard]] Transport& transport() const noexcept { return *back_end_.transport; }
-    [[nodiscard]] bool has_store() const noexcept { return back_end_.store != nullptr; }
+    [[nodiscard]] bool store_is_lent() const noexcept { return lent_store_ != nullptr; }
     [[nodiscard]] Store& store() const noexcept { return *back_end_.store; }
 
     [[nodiscard]] bool noticed(Notice::Kind kind) const;
 
 private:
-    [[nodiscard]] Bus connect_and_tap();
+    [[nodiscard]] BackEnd open(Url url, Services services) const;
+    [[nodiscard]] BackEnd open_with(const std::shared_ptr<Faults>& faults, Services services) const;
 
-    Driver driver_;
     std::string url_;
+    Driver driver_;
     BusOptions options_;
     mutable std::mutex mutex_;
-    std::set<Notice::Kind> noticed_;
-    BackEnd back_end_;
+    mutable std::set<Notice::Kind> noticed_;
+    mutable std::shared_ptr<Store> lent_store_;  ///< this and the next are set by the first connection
+    mutable BackEnd back_end_;
     Bus bus_;
 };
 

@@ -15,7 +15,7 @@ bool commit(Store& store, const std::vector<Store::Write>& writes, std::uint64_t
 
 Texts keys(Store& store, std::string_view from, std::string_view to) {
     Texts found;
-    for (const Store::Record& record : store.scan(from, to, deadline()).records) {
+    for (const Store::Record& record : store.scan(from, to, 100, deadline()).records) {
         found.push_back(record.key);
     }
     return found;
@@ -30,13 +30,13 @@ Store::Record read(Store& store, std::string_view key, Where where = Where::curr
 void a_record_has_a_value_a_version_and_a_time(const Subject& subject) {
     const Rig rig{subject};
     Store& store = rig.store();
-    const Timestamp before = store.scan("t/", "t0", deadline()).now;
+    const Timestamp before = store.scan("t/", "t0", 100, deadline()).now;
     expect(commit(store, {{.key = "t/a", .value = noise(5000)}, {.key = "t/empty"}}, INT64_MAX), "a put succeeds");
     const Store::Record record = read(store, "t/a");
     expect_equal(record.value, noise(5000));
     expect_equal(record.version, INT64_MAX);
     expect_at_least(record.written, before);
-    expect_at_least(store.scan("t/", "t0", deadline()).now, record.written);
+    expect_at_least(store.scan("t/", "t0", 100, deadline()).now, record.written);
     expect_equal(read(store, "t/empty").value, "");
     expect(!store.get("t/", deadline()), "a prefix of a key is not a key");
 }

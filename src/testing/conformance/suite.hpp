@@ -22,5 +22,9 @@ namespace millrace::conformance {
 [[nodiscard]] std::vector<Case> transport_cases();
 [[nodiscard]] std::vector<Case> lease_cases();
 [[nodiscard]] std::vector<Case> store_cases();
+[[nodiscard]] std::vector<Case> stream_cases();
+[[nodiscard]] std::vector<Case> rewinding_cases();
+[[nodiscard]] std::vector<Case> check_cases();
+[[nodiscard]] std::vector<Case> takeover_cases();
 
 }  // namespace millrace::conformance

@@ -160,12 +160,12 @@ std::vector<Case> transport_cases() {
         MILLRACE_CASE(a_spilled_part_waits_for_room, limits),
         MILLRACE_CASE(a_batch_sent_again_is_stored_once, deduplication),
         MILLRACE_CASE(a_batch_sent_again_is_known_after_it_was_consumed, deduplication),
-        MILLRACE_CASE(a_delayed_batch_sent_again_is_stored_once, deduplication, delay, stats),
+        MILLRACE_CASE(a_delayed_batch_sent_again_is_stored_once, deduplication, delay, inspection),
         MILLRACE_CASE(credit_bounds_a_turn),
         MILLRACE_CASE(a_hungry_receiver_is_woken),
-        MILLRACE_CASE(closing_settles_and_gives_back_the_rest),
-        MILLRACE_CASE(a_stale_receipt_is_ignored),
-        MILLRACE_CASE(a_repeated_settlement_does_no_harm),
+        MILLRACE_CASE(closing_settles_and_gives_back_the_rest, renewal),
+        MILLRACE_CASE(a_stale_receipt_is_ignored, renewal),
+        MILLRACE_CASE(a_repeated_settlement_does_no_harm, renewal),
     };
 }
 
