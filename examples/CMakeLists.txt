@@ -26,6 +26,15 @@ target_link_libraries(example_orders PRIVATE nlohmann_json::nlohmann_json)
 
 millrace_example(telemetry telemetry.cpp)
 
+# A project of its own. tests/packaging/run builds it against an installation, and runs the whole suite on it.
+if(MILLRACE_WITH_SQLITE)
+    add_subdirectory(adapter)
+    if(MILLRACE_BUILD_TESTS)
+        add_test(NAME example.adapter COMMAND check_table_queue failures.check_2)
+        set_tests_properties(example.adapter PROPERTIES LABELS examples TIMEOUT 120)
+    endif()
+endif()
+
 # The tests cover every example, so with them Protobuf is required.
 if(MILLRACE_BUILD_TESTS)
     find_package(Protobuf REQUIRED)
