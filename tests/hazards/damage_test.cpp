@@ -61,6 +61,26 @@ TEST_P(Damage, ACorruptFrameIsReportedAndParkedAndTheRestFlows) {
     EXPECT_THAT(std::string{parked.front().reason()}, HasSubstr("1 to 3"));
 }
 
+TEST_P(Damage, AStreamsCorruptFrameIsParkedItsGapIsReportedAndTheRestFlows) {
+    const Bus bus = connect();
+    const auto stream = bus.streams("jobs").stream("n", "k");
+    stream.publish("before");
+    const std::string hit = "hit";
+    stream.publish(EventBatch{}.add(hit).add(hit).add(hit));
+    stream.publish(EventBatch{}.add(hit).add(hit));
+    stream.publish("after");
+    sql("DELETE FROM " + frames() + " WHERE next_sequence = 6");
+    sql("UPDATE " + frames() + " SET data = substr(data, 2) WHERE next_sequence = 4");
+
+    Inbox inbox;
+    const auto handler = [&](const RawEvent& event) { inbox.add(std::string{event.body()}); };
+    EXPECT_TRUE(stream.subscribe("s", handler, {.from = Start::first(), .limit = 2}).wait_for(patience));
+    EXPECT_THAT(inbox.bodies(), ElementsAre("before", "after"));
+    expect_one_notice(Notice::Kind::corrupt_frame, 1, 3);
+    expect_one_notice(Notice::Kind::gap, 4, 2);
+    EXPECT_EQ(bus.queue("jobs.parked").peek().size(), 1);
+}
+
 MILLRACE_ON_EACH_DATABASE(Damage);
 
 }  // namespace

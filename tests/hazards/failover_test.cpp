@@ -94,5 +94,31 @@ TEST_F(Failover, AQueueThatTheCopyLacksIsMadeAnew) {
     EXPECT_TRUE(eventually([&] { return inbox.has("new"); }));
 }
 
+TEST_F(Failover, ASubscriberAheadOfTheLaggingCopySkipsNoNewEventEvenIfItHasReadNothing) {
+    TcpProxy proxy{port_of(url())};
+    const Bus bus = connect_to(through(proxy, url()));
+    const auto stream = bus.streams("p").stream("n", "k");
+    Inbox durable;
+    Inbox latecomer;
+    const Subscription first =
+        stream.subscribe("s", [&](const RawEvent& event) { durable.add(std::string{event.body()}); });
+    stream.publish("copied");
+    copy_to_standby();
+    stream.publish_batch(numbered("lost", 10));
+    ASSERT_TRUE(eventually([&] { return durable.size() == 11; }));
+    const Bus late = connect_to(through(proxy, url()));
+    const Subscription second = late.streams("p").stream("n", "k").subscribe(
+        [&](const RawEvent& event) { latecomer.add(std::string{event.body()}); });
+    ASSERT_TRUE(eventually([&] { return second.stats().idle > 0ms; }));
+
+    promote_standby(proxy);
+    connect().streams("p").stream("n", "k").publish_batch(numbered("new", 20));
+    proxy.restore();
+
+    ASSERT_TRUE(eventually([&] { return durable.has("new19") && latecomer.has("new19"); }));
+    EXPECT_THAT(durable.bodies(), IsSupersetOf(numbered("new", 20)));
+    EXPECT_EQ(latecomer.bodies(), numbered("new", 20));
+}
+
 }  // namespace
 }  // namespace millrace::test::hazards

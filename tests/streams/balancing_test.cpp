@@ -90,6 +90,19 @@ TEST_F(Balancing, ALeaseIsRenewedAndASubscriptionResumesAfterAnOutage) {
     EXPECT_TRUE(reaches(seen(), 1));
 }
 
+TEST_F(Balancing, ACheckpointThatIsFencedIsReportedAsFailed) {
+    const TextStreams provider = open({.partitions = 1});
+    Node owner = join({.checkpoint_interval = 1h});
+    for (int round = 0; round < 2; ++round) {
+        publish_to_many(provider, 1, round, round + 1);
+        advance(1s);
+    }
+    provider.seek("s", Start::first());
+    EXPECT_THROW(owner.subscription.checkpoint(), Unavailable);
+    ASSERT_TRUE(reaches(seen(), 4));
+    EXPECT_THAT(seen().all(), ElementsAre("0", "1", "0", "1"));
+}
+
 TEST_F(Balancing, MaturityDelaysMoves) {
     const Node old = join();
     advance(1s);

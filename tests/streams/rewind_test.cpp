@@ -75,7 +75,7 @@ TEST_P(Rewind, ALaggardNeitherDelaysTheOthersNorLosesWhatLeftTheCache) {
     EXPECT_THAT(notices(Notice::Kind::gap), IsEmpty());
 }
 
-TEST_P(Rewind, RetentionByBytesReportsARealGapWithItsRange) {
+TEST_P(Rewind, RetentionByBytesReportsOnlyARealGapWithItsRange) {
     const TextStreams provider = open({.partitions = 1, .max_bytes = 20'000, .keep_unread = false});
     const auto stream = provider.stream("n", "k");
     provider.create_subscription(Selector::all(), "s");
@@ -84,10 +84,16 @@ TEST_P(Rewind, RetentionByBytesReportsARealGapWithItsRange) {
 
     Seen seen;
     const Subscription subscription = provider.subscribe(Selector::all(), "s", seen.handler());
-    ASSERT_TRUE(idles(subscription) && eventually([&] { return !notices(Notice::Kind::gap).empty(); }));
-    EXPECT_EQ(notices(Notice::Kind::gap)[0].first, 0);
-    EXPECT_EQ(notices(Notice::Kind::gap)[0].count, std::stoul(seen.all().at(0)));
-    EXPECT_EQ(subscription.stats().missed + seen.size(), 50);
+    ASSERT_TRUE(idles(subscription));
+    const std::uint64_t missed = subscription.stats().missed;
+    EXPECT_EQ(missed + seen.size(), 50);
+    // PostgreSQL frees a whole table at a time, and until then what was trimmed is no loss.
+    ASSERT_EQ(missed > 0, GetParam() != "postgres");
+    ASSERT_TRUE(eventually([&] { return notices(Notice::Kind::gap).size() == (missed > 0 ? 1U : 0U); }));
+    for (const Notice& gap : notices(Notice::Kind::gap)) {
+        EXPECT_EQ(gap.first, 0);
+        EXPECT_EQ(gap.count, std::stoul(seen.all().at(0)));
+    }
 }
 
 TEST_P(Rewind, ABacklogThatIsUnreadThrottlesProducersUntilItIsRead) {

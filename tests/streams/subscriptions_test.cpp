@@ -1,8 +1,30 @@
 // Providers, events, and explicit and implicit subscriptions.
 
+#include <list>
 #include <set>
+#include <thread>
 
 #include "streams/fixture.hpp"
+
+namespace millrace::test {
+namespace {
+
+struct Alarm {
+    int level;
+};
+
+}  // namespace
+}  // namespace millrace::test
+
+template <>
+inline constexpr std::string_view millrace::type_name<millrace::test::Alarm> = "alarm";
+
+template <>
+struct millrace::Codec<millrace::test::Alarm> {
+    static constexpr std::string_view content_type = "text/plain";
+    static std::string encode(const test::Alarm& alarm) { return std::to_string(alarm.level); }
+    static test::Alarm decode(std::string_view body) { return {std::stoi(std::string{body})}; }
+};
 
 namespace millrace::test {
 namespace {
@@ -61,6 +83,46 @@ TEST_P(Subscriptions, ABatchOfMixedTypesKeepsEachEventsPositionAndContext) {
     EXPECT_EQ(events[1].type(), "two");
     EXPECT_TRUE(events[0].position() < events[1].position());
     EXPECT_EQ(events[1].context(), (Context{{"tenant", "acme"}}));
+}
+
+TEST_P(Subscriptions, ATypedSubscriberPassesOverOtherTypesAndParksWhatItCannotDecode) {
+    open().stream("n", "k").publish(
+        EventBatch{}.add(Alarm{1}).add(std::string{"7"}).add(std::string{"bad"}, {.type = "alarm"}).add(Alarm{2}));
+    Seen seen;
+    const Subscription subscription = bus().streams<Alarm>("p").subscribe_namespace(
+        "n", "s", [&](const Event<Alarm>& event) { seen.add("k", std::to_string(event.payload().level)); },
+        {.when_exhausted = Recourse::dead_letter});
+
+    ASSERT_TRUE(reaches(seen, 2));
+    EXPECT_THAT(seen.all(), ElementsAre("1", "2"));
+    EXPECT_EQ(bus().queue("p.parked").peek().at(0).body(), "bad");
+}
+
+TEST_P(Subscriptions, ParallelProducersSubscribersAndTrimsNeitherDeadlockNorPassAnUncommittedEvent) {
+    const TextStreams provider = open({.partitions = 2, .retention = 0ms});
+    provider.create_subscription(Selector::all(), "s");
+    Seen seen;
+    const Subscription subscription =
+        provider.subscribe(Selector::all(), "s", seen.handler(), {.checkpoint_interval = 1ms});
+    std::list<Bus> processes;
+    std::vector<std::jthread> producers;
+    for (const std::string& key : numbers(0, 3)) {
+        producers.emplace_back([key, its = processes.emplace_back(connect()).streams("p")] {
+            for (int first = 0; first < 50; first += 10) {
+                Seen own;
+                Subscription brief = its.stream("n", key).subscribe(key, own.handler(), {.from = Start::first()});
+                publish_each(its.stream("n", key), numbers(first, first + 10));
+                EXPECT_EQ(brief.stats().missed, 0);
+                brief.unsubscribe();
+            }
+        });
+    }
+    producers.clear();
+
+    ASSERT_TRUE(reaches(seen, 150));
+    for (const std::string& key : numbers(0, 3)) {
+        EXPECT_EQ(seen.of(key), numbers(0, 50));
+    }
 }
 
 TEST_P(Subscriptions, AProducerCanEndOrFailAStreamDurably) {
