@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "runtime/handling.hpp"
-#include "streams/objects.hpp"
+#include "streams/object_table.hpp"
 #include "streams/scanner.hpp"
 #include "streams/site.hpp"
 
@@ -19,11 +19,11 @@ struct Errand {
     detail::Handling handling;
     Scanner::Claim claim{};
     const Block* block = nullptr;
-    Objects::Slot* object = nullptr;
+    ObjectTable::Slot* object = nullptr;
     std::optional<std::string> state{};  ///< of the object: going in if it is to be made, and coming out
     std::vector<detail::EventRef> events{};
     std::vector<detail::Undecodable> undecodable{};
-    Objects::Evicted evicted{};
+    ObjectTable::Evicted evicted{};
 };
 
 struct Result {

@@ -56,9 +56,9 @@ std::optional<Instant> PartitionReader::add_stats(SubscriptionStats& stats) cons
 }
 
 void PartitionReader::clear() {
-    Objects::Evicted evicted;
+    ObjectTable::Evicted evicted;
     const std::lock_guard lock{mutex_};
-    objects_.evict(Instant::max(), 1, [](std::string_view) { return false; }, evicted);
+    objects_.evict_idle(Instant::max(), [](std::string_view) { return false; }, evicted);
 }
 
 bool PartitionReader::quiesce() {
@@ -75,7 +75,7 @@ void PartitionReader::abandon() {
 std::optional<Progress> PartitionReader::progress() {
     const std::lock_guard lock{mutex_};
     told_ = {};
-    Progress progress{scanner_->cursor(), objects_.unsaved(crew_->courier.states()), std::exchange(sent_, {})};
+    Progress progress{scanner_->cursor(), states_.unsaved(crew_->courier.states()), std::exchange(sent_, {})};
     progress.cursor.stamp = stamp_;
     probation_.describe(progress.cursor);
     if (progress.cursor == reported_ && progress.states.empty() && progress.sent.empty()) {
@@ -88,7 +88,7 @@ std::optional<Progress> PartitionReader::progress() {
 void PartitionReader::saved(const Cursor& cursor) {
     {
         const std::lock_guard lock{mutex_};
-        objects_.saved();
+        states_.saved();
         probation_.saved(cursor);
         end_solitude();
     }

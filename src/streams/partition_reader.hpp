@@ -8,6 +8,7 @@
 #include "streams/feed.hpp"
 #include "streams/probation.hpp"
 #include "streams/shard.hpp"
+#include "streams/unsaved_states.hpp"
 
 namespace millrace::streams {
 
@@ -78,7 +79,8 @@ private:
     BlockPtr fed_;
     Timestamp stamp_{};
     std::uint64_t singles_below_ = 0;
-    Objects objects_;
+    ObjectTable objects_;
+    UnsavedStates states_;
     Instant evict_at_ = Instant::max();
     Instant paused_until_ = Instant::min();
     Instant wary_until_ = Instant::min();  ///< after an owner's death, checkpoints follow each other for a while

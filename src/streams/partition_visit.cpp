@@ -19,6 +19,9 @@ constexpr std::size_t publishes_per_checkpoint = 4096;
 constexpr Duration pause_after_failed_parking{500};
 constexpr Duration pause_for_other_lanes{2};
 
+/// Another thread made the frame, so each record is fetched this many events before it is needed.
+constexpr std::uint32_t look_ahead = 4;
+
 bool holds(const BlockPtr& block, std::uint64_t sequence) noexcept {
     return block && block->first <= sequence && sequence < block->end;
 }
@@ -109,7 +112,7 @@ bool PartitionReader::may_work(Instant now) const noexcept {
     const Shard* soloist = crew_->soloist;
     return (soloist == nullptr || (soloist == this && !probation_.awaits_checkpoint())) && !quiescing_ && !parking_ &&
            now >= paused_until_ && now < crew_->valid_until.load(std::memory_order_relaxed) && !scanner_->blocked() &&
-           objects_.pressure() < most_pressure && sent_.size() < most_pressure * publishes_per_checkpoint;
+           states_.pressure() < most_pressure && sent_.size() < most_pressure * publishes_per_checkpoint;
 }
 
 /// Whether `block_` now holds the scanner's position. If not, the feed will call.
@@ -166,6 +169,7 @@ void PartitionReader::claim(Errand& errand, std::uint32_t most) {
     for (std::uint64_t at = scanner.position(); at < block.end && errand.claim.size() < most; at = scanner.position()) {
         const auto index = static_cast<std::uint32_t>(at - block.first);
         const Frame::Entry& entry = frame.entry(index);
+        __builtin_prefetch(frame.slice(frame.entry(std::min(index + look_ahead, frame.count() - 1)).key_at, 0).data());
         const std::string_view key = frame.slice(entry.key_at, entry.key_size);
         if (!selects(crew_->selector, key)) {
             scanner.skip_to(at + 1);
@@ -209,7 +213,7 @@ void PartitionReader::prepare(Errand& errand, Instant now) {
     errand.block = block_.get();
     errand.object = crew_->courier.handlers().factory ? &objects_.use(errand.claim.front().key, now) : nullptr;
     if (errand.object != nullptr && !errand.object->handler) [[unlikely]] {
-        errand.state = objects_.recall(errand.claim.front().key);
+        errand.state = states_.recall(errand.claim.front().key);
         evict(errand, now);
     }
 }
@@ -226,13 +230,12 @@ void PartitionReader::conclude(Errand& errand, Result result, News& news) {
     if (result.kind == Kind::done || result.kind == Kind::stream_ended) [[likely]] {
         (result.set_aside ? counts_.dead_lettered : counts_.delivered) += result.handled;
         if (errand.state) {
-            objects_.remember(claim.front().key, std::move(*errand.state));
+            states_.remember(claim.front().key, std::move(*errand.state));
         }
         for (detail::Sent& sent : errand.handling.sent) {
             detail::remember(sent_, std::move(sent));
         }
-        if ((objects_.pressure() > 0 || sent_.size() > publishes_per_checkpoint) &&
-            !std::exchange(told_.urgent, true)) {
+        if ((states_.pressure() > 0 || sent_.size() > publishes_per_checkpoint) && !std::exchange(told_.urgent, true)) {
             news.urgent = true;
         }
         scanner_->finish(claim);
@@ -271,12 +274,12 @@ void PartitionReader::conclude(Errand& errand, Result result, News& news) {
 void PartitionReader::evict(Errand& errand, Instant now) {
     const SubscribeOptions& options = crew_->courier.options();
     const std::size_t most = std::max<std::size_t>(1, options.max_objects / std::max<std::size_t>(1, crew_->readers));
-    if (retired_ || now >= evict_at_ || objects_.size() > most) {
-        objects_.evict(
-            retired_ ? Instant::max() : now - options.evict_after, most,
-            [this](std::string_view key) { return scanner_->is_running(key); }, errand.evicted);
+    const auto running = [this](std::string_view key) { return scanner_->is_running(key); };
+    if (retired_ || now >= evict_at_) {
+        objects_.evict_idle(retired_ ? Instant::max() : now - options.evict_after, running, errand.evicted);
         evict_at_ = Instant::max();
     }
+    objects_.shrink(most, running, errand.evicted);
     if (objects_.size() > 0 && evict_at_ == Instant::max()) {
         evict_at_ = now + std::max(options.evict_after / 4, Duration{1});
     }

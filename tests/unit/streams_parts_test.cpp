@@ -7,8 +7,10 @@
 #include <millrace/adapter/partitions.hpp>
 #include <millrace/errors.hpp>
 #include <random>
+#include <set>
 
 #include "streams/balancer.hpp"
+#include "streams/object_table.hpp"
 #include "streams/scanner.hpp"
 
 namespace millrace::streams {
@@ -121,6 +123,32 @@ TEST(Balancer, IsEvenMovesFewIgnoresOrderAndSettles) {
             current = target;
         }
     }
+}
+
+TEST(ObjectTable, FindsWhatASetWouldThroughGrowthAndErasures) {
+    std::minstd_rand random{1};
+    ObjectTable table;
+    std::set<std::string> model;
+    for (int step = 0; step < 20'000; ++step) {
+        const std::string key = std::to_string(random() % 250);
+        ASSERT_EQ(table.use(key, {}).reused, !model.insert(key).second);
+        if (random() % 2 == 0) {
+            table.erase(key);
+            model.erase(key);
+        }
+    }
+    EXPECT_EQ(table.size(), model.size());
+}
+
+TEST(ObjectTable, MakesRoomWithTheOldestThatIsNeitherRunningNorReused) {
+    ObjectTable table;
+    for (const char* key : {"running", "reused", "old", "new", "reused"}) {
+        std::ignore = table.use(key, {});
+    }
+    ObjectTable::Evicted evicted;
+    table.shrink(3, [](std::string_view key) { return key == "running"; }, evicted);
+    EXPECT_EQ(table.size(), 3);
+    EXPECT_FALSE(table.use("old", {}).reused);
 }
 
 TEST(Position, TextEqualityOrderAndHashAgreeInBothDirections) {
