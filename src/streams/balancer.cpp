@@ -49,14 +49,16 @@ Assignment balance(const Assignment& current, std::vector<Candidate> members, st
         }
     }
     // Those who own most get the partitions that are left over, since that moves fewest.
-    std::ranges::stable_sort(shares, std::greater<>{}, &Share::owned);
+    std::ranges::sort(shares, [salt](const Share& left, const Share& right) {
+        return std::tuple{right.owned, left.id ^ salt} < std::tuple{left.owned, right.id ^ salt};
+    });
     for (std::size_t index = 0; index < shares.size(); ++index) {
         shares[index].room = (rest.size() / shares.size()) + (index < rest.size() % shares.size() ? 1 : 0);
     }
     for (const bool keeping : {true, false}) {
         for (const auto& [partition, owner] : rest) {
-            const auto share = std::ranges::find_if(shares, [&, owner = owner](const Share& each) {
-                return each.room > 0 && (!keeping || each.id == owner);
+            const auto share = std::ranges::find_if(shares, [keeping, former = owner](const Share& each) {
+                return each.room > 0 && (!keeping || each.id == former);
             });
             if (target[partition] == 0 && share != shares.end()) {
                 target[partition] = share->id;

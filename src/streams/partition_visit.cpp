@@ -42,9 +42,10 @@ bool PartitionReader::work(Errand& errand, Instant until) {
     std::unique_lock lock{mutex_};
     const bool on_probation = probation_.active();
     const std::uint32_t most = crew.courier.handlers().batches && !on_probation ? options.batch_size : 1;
+    const bool shared = most == 1 && !on_probation;  // with other lanes
     Instant now = scheduler.now();
     scanner_->wake(now);
-    while (may_work(now) && !((most > 1 || on_probation) && scanner_->running()) && fetch()) {
+    while (may_work(now) && (shared || !scanner_->running()) && fetch()) {
         more = now >= until || news.urgent || news.revisit || (news.handled && !told_.handled);
         if (more) {
             break;

@@ -68,9 +68,11 @@ Instant Tenure::step(bool checkpoint, bool hurry) {
                 break;
             }
             unconfirmed_->cursor.owner = shard_->can_hand_over() ? 0 : saved_.owner;
-        } else if (phase_ != Phase::discarding && std::exchange(checkpoint, false) &&
-                   (unconfirmed_ = shard_->progress())) {
-            unconfirmed_->cursor.owner = saved_.owner;
+        } else if (phase_ != Phase::discarding && std::exchange(checkpoint, false)) {
+            unconfirmed_ = shard_->progress();
+            if (unconfirmed_) {
+                unconfirmed_->cursor.owner = saved_.owner;
+            }
         } else if (phase_ != Phase::discarding) {
             break;
         }
