@@ -241,6 +241,7 @@ void Agent::absorb(Turn& turn, bool settled) {
     }
     std::vector<RunPtr> lost;
     std::vector<RunPtr> arrived;
+    arrived.reserve(turn.deliveries.size());
     for (Delivery& delivery : turn.deliveries) {
         arrived.push_back(std::make_shared<Run>(std::move(delivery), now));
     }

@@ -241,16 +241,17 @@ std::vector<Parcel> SendQueue::take_expired(Instant now) {
 
 void SendQueue::block(const std::vector<Parcel>& parcels, const Full& full, Instant now) {
     const std::lock_guard lock{mutex_};
-    for (auto parcel = parcels.rbegin(); parcel != parcels.rend(); ++parcel) {
-        Lane& lane = *parcel->lane;
-        lane.chunks.push_front(parcel->chunk);
+    for (std::size_t left = parcels.size(); left > 0; --left) {
+        const Parcel& parcel = parcels[left - 1];
+        Lane& lane = *parcel.lane;
+        lane.chunks.push_front(parcel.chunk);
         lane.blocked_by = full.queue;
         lane.queue_bytes = full.options.max_bytes;
         if (lane.retry_at <= now) {
             lane.retry_at = now + lane.backoff.next();
         }
         if (!std::exchange(lane.listed, true)) {
-            listed_.push_back(parcel->lane);
+            listed_.push_back(parcel.lane);
         }
     }
 }

@@ -168,7 +168,11 @@ void Collector::forget(const Settlement& settled) {
     for (const auto* ranges : {&settled.done, &settled.returned}) {
         for (const ReceiptRange& range : *ranges) {
             const auto out = out_.find(range.receipt);
-            if (out != out_.end() && (out->second = without(out->second, range)).empty()) {
+            if (out == out_.end()) {
+                continue;
+            }
+            out->second = without(out->second, range);
+            if (out->second.empty()) {
                 out_.erase(out);
             }
         }

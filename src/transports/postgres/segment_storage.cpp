@@ -62,7 +62,8 @@ std::optional<log::LogInfo> SegmentStorage::append(const log::Append& append, In
 
 std::optional<log::LogInfo> SegmentStorage::append_all(const log::Append& append, Instant deadline) {
     std::vector<log::Append::Part> parts = append.parts;
-    std::ranges::stable_sort(parts, {}, &log::Append::Part::log);
+    // Parts lie in one array, so their addresses keep each log's in order.
+    std::ranges::sort(parts, {}, [](const log::Append::Part& part) { return std::pair{part.log, part.part}; });
     Numbers logs;
     Numbers counts;
     Numbers sizes;
