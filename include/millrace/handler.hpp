@@ -65,7 +65,7 @@ template <class M, class F, class Ref>
 Ack handle_one(F& handler, const Ref& ref, const std::stop_token& stop, std::vector<Undecodable>& undecodable) {
     bool decoded = false;
     try {
-        const M message{ref};
+        const M message{ref};  // NOLINT(cppcoreguidelines-slicing): a Message needs only that part of an EventRef
         decoded = true;
         return call_handler(handler, message, stop);
     } catch (...) {
