@@ -87,7 +87,7 @@ bool Checkpointer::flush(Instant deadline) {
             throw Unavailable{"a write that goes with the checkpoint keeps failing its expectation"};
         }
         version_ = stored;
-        fenced_ = options_.may_replace && !options_.may_replace(other ? other->value : "");
+        fenced_ |= options_.may_replace && !options_.may_replace(other ? other->value : "");
         if (other && options_.before && options_.before(latest_.value_or(""), other->value)) {
             latest_ = other->value;
             with_.clear();

@@ -20,6 +20,13 @@ using Phase = Tenure::Phase;
 /// After progress was thrown away, beginning again at once might only fail again.
 constexpr Duration pause_after_discard{500};
 
+/// Its handlers may be waiting for that checkpoint.
+constexpr Duration longest_missed_turn{100};
+
+bool all_settled(const std::map<std::uint32_t, Tenure>& tenures) {
+    return std::ranges::all_of(tenures, [](const auto& entry) { return entry.second.settled(); });
+}
+
 Assignment owners_of(const Roster& roster, const std::vector<std::uint32_t>& partitions) {
     Assignment owners;
     for (const std::uint32_t partition : partitions) {
@@ -51,9 +58,15 @@ Instant Member::step() {
     inbox_.view.reset();
     inbox_.resumptions.clear();
     inbox_.fault.clear();
-    if (now >= inbox_.checkpoint_at) {
-        inbox_.checkpoint_at = Instant::max();
+    const bool due = now >= inbox_.checkpoint_at;
+    if (due) {
+        // A partition whose last checkpoint still waits for its publishes takes its turn in the next.
+        inbox_.checkpoint_at = all_settled(tenures_)
+                                   ? Instant::max()
+                                   : now + std::clamp(terms_.checkpoint_interval, Duration{1}, longest_missed_turn);
         checkpointed_at_ = now;
+    } else {
+        inbox.checkpoint_at = Instant::max();
     }
     lock.unlock();
 
@@ -67,11 +80,11 @@ Instant Member::step() {
         next = not_before_ = site_->now() + backoff_.next();
         site_->links().notices->back_end_failed(failure);
     }
-    const bool settled = std::ranges::all_of(tenures_, [](const auto& entry) { return entry.second.settled(); });
+    const bool settled = all_settled(tenures_);
 
     lock.lock();
-    if (!failure.empty() || !settled) {
-        inbox_.checkpoint_at = std::min(inbox_.checkpoint_at, std::max(inbox.checkpoint_at, next));
+    if (!failure.empty() && due) {
+        inbox_.checkpoint_at = std::min(inbox_.checkpoint_at, next);
     }
     if (std::exchange(checkpoint_spoilt_, false) && checkpoints_begun_ > checkpoints_done_) {
         checkpoints_failed_ = checkpoints_begun_;
@@ -121,8 +134,7 @@ Instant Member::work(Inbox& inbox) {
         }
     }
     // Asked-for checkpoints begin only once the earlier ones are saved, so that each takes in all before it.
-    const bool asked = inbox.checkpoints_asked > checkpoints_begun_ &&
-                       std::ranges::all_of(tenures_, [](const auto& entry) { return entry.second.settled(); });
+    const bool asked = inbox.checkpoints_asked > checkpoints_begun_ && all_settled(tenures_);
     const Instant next = step_tenures(inbox, asked || site_->now() >= inbox.checkpoint_at);
     checkpoints_begun_ = asked ? inbox.checkpoints_asked : checkpoints_begun_;
     if (wanted && !terms_.leased && site_->now() >= not_before_) {
@@ -254,7 +266,7 @@ Instant Member::step_tenures(const Inbox& inbox, bool checkpoint) {
     Instant next = Instant::max();
     for (auto entry = tenures_.begin(); entry != tenures_.end();) {
         Tenure& tenure = entry->second;
-        next = std::min(next, tenure.step(checkpoint, inbox.abandoned));
+        next = std::min(next, tenure.step(checkpoint && tenure.settled(), inbox.abandoned));
         checkpoint_spoilt_ |= tenure.lost_work();
         if (tenure.phase() != Phase::over) {
             ++entry;

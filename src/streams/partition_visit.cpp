@@ -270,6 +270,7 @@ void PartitionReader::conclude(Errand& errand, Result result, News& news) {
     }
     errand.state.reset();
     errand.handling.sent.clear();
+    errand.handling.cause = {};  // An evicted object's destructor may publish, when the block is gone.
 }
 
 void PartitionReader::evict(Errand& errand, Instant now) {

@@ -23,6 +23,27 @@ Start start_of(const SubscribeOptions& options, const Selector& selector) {
     return options.from.value_or(selector.kind == Selector::Kind::stream ? Start::next() : Start::first());
 }
 
+/// Stops the earlier members of this name. Members that are not leased would each get every event, so then it waits.
+void make_way(const Site& site, const Membership& membership, const Member::Terms& terms) {
+    if (terms.name.empty() || (terms.leased && site.keys.ordered_queue())) {
+        return;
+    }
+    for (const auto& earlier : membership.members()) {
+        if (earlier->terms().name != terms.name) {
+            continue;
+        }
+        if (!site.keys.ordered_queue()) {
+            earlier->stop();
+        }
+        const Duration patience = site.keys.ordered_queue() ? Duration::zero() : default_drain_timeout;
+        if (!terms.leased && !earlier->wait_until_ended(site.now() + patience)) {
+            throw UsageError{
+                "on a back end that is not rewindable a bus runs a subscription or an ordered queue once: "
+                "drain the earlier handle first"};
+        }
+    }
+}
+
 void validate(const Site& site, const SubscribeOptions& options) {
     detail::validate_range("concurrency", options.concurrency, 1, 1024);
     detail::validate_range("batch_size", options.batch_size, 1, 1U << 20U);
@@ -109,11 +130,7 @@ std::shared_ptr<Subscriber> Provider::subscribe(std::string_view name, Subscript
     if (record.selector.kind == Selector::Kind::stream) {
         options.concurrency = 1;
     }
-    for (const auto& earlier : membership_->members()) {
-        if (!name.empty() && earlier->terms().name == name && !site_->keys.ordered_queue()) {
-            earlier->stop();
-        }
-    }
+    make_way(*site_, *membership_, terms);
     if (const std::lock_guard lock{mutex_}; !rewindable && !agents_) {
         agents_ = ReceiptAgents::start(site_, membership_, reading_.budget, options);
     }

@@ -121,6 +121,12 @@ TEST_F(ThreeCalls, EventsWhoseReplyWasLostAreNotOvertaken) {
     expect_numbers(journal.wait_for_distinct(6), 1, 6);
 }
 
+TEST_F(ThreeCalls, ASecondConsumerOfAnOrderedQueueOnOneBusIsRefused) {
+    const auto ordered = connect({.extends = true}).ordered_queue("jobs");
+    const Subscription first = ordered.consume([](const RawMessage&) {});
+    EXPECT_THROW(std::ignore = ordered.consume([](const RawMessage&) {}), UsageError);
+}
+
 class SlowSubscriber : public ThreeCalls, public testing::WithParamInterface<bool> {};
 
 // With extend() its messages are renewed. Without, they come again and are known by their numbers.
