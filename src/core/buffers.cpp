@@ -7,7 +7,9 @@ namespace millrace::detail {
 namespace {
 
 constexpr std::size_t buffer_bytes = frame_bytes + (frame_bytes / 8);
-constexpr std::size_t most_kept = 96;
+
+/// All that a saturated publisher has in use. Freed, they would stay in its thread's arena, of no use to readers.
+constexpr std::size_t most_kept = 256;
 
 struct Shelf {
     Shelf() { buffers.reserve(most_kept); }

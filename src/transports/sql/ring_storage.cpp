@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/buffers.hpp"
 #include "transports/sql/slot_ring.hpp"
 
 namespace millrace::sql {
@@ -80,7 +81,7 @@ void RingStorage::read(LogId id, log::Range range, std::size_t max_bytes, const 
         std::size_t bytes = 0;
         SlotRing{session, id}.visit(range, max_bytes > 0, [&](const Row& row) {
             const log::StoredFrame frame = read_frame(row);
-            frames.emplace_back(frame, frame.packed);
+            frames.emplace_back(frame, detail::take_buffer(frame.packed.size())).second.assign(frame.packed);
             bytes += frame.end.offset - frame.begin.offset;
             return bytes < max_bytes;
         });
@@ -88,6 +89,7 @@ void RingStorage::read(LogId id, log::Range range, std::size_t max_bytes, const 
     for (auto& [frame, content] : frames) {
         frame.packed = content;
         visit(frame);
+        detail::recycle_buffer(std::move(content));
     }
 }
 
