@@ -135,13 +135,24 @@ std::uint64_t Dispatcher::work_through(const RunPtr& run, Scratch& scratch) {
     const std::stop_token stop = run->stop_token();
     std::uint64_t handled = 0;
     for (Stretch next = run->take(batch_size_); next.size() > 0; next = run->take(batch_size_)) {
+        handled += next.size();
         if (batches_) {
             handle_batch(run, next, stop, scratch);
-        } else {
-            scratch.handling.cause = run->messages(next).front();
-            handle(run, next, stop, scratch);
+            continue;
         }
-        handled += next.size();
+        scratch.handling.cause = run->messages(next).front();
+        if (watchdog_) {
+            handle(run, next, stop, scratch);
+            continue;
+        }
+        // A plain accept, the usual case, needs no judge.
+        const Ack ack = call(*run, next, stop, scratch);
+        if (ack.kind() == Ack::Kind::accept && scratch.undecodable.empty() && scratch.handling.sent.empty() &&
+            !stop.stop_requested()) [[likely]] {
+            run->conclude(next, Outcome::accepted);
+        } else {
+            conclude(*run, next, ack, scratch);
+        }
     }
     return handled;
 }
@@ -165,7 +176,7 @@ void Dispatcher::handle(const RunPtr& run, Stretch stretch, const std::stop_toke
     if (stretch.size() == 0 || stop.stop_requested()) {
         return;
     }
-    if (!watchdog_) [[likely]] {
+    if (!watchdog_) {
         conclude(*run, stretch, call(*run, stretch, stop, scratch), scratch);
         return;
     }
@@ -179,7 +190,7 @@ void Dispatcher::handle(const RunPtr& run, Stretch stretch, const std::stop_toke
     }
 }
 
-Ack Dispatcher::call(const Run& run, Stretch stretch, const std::stop_token& stop, Scratch& scratch) {
+inline Ack Dispatcher::call(const Run& run, Stretch stretch, const std::stop_token& stop, Scratch& scratch) {
     scratch.undecodable.clear();
     scratch.handling.sent.clear();
     try {

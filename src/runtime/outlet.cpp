@@ -122,8 +122,8 @@ std::string_view Outlet::write_fields(std::string& fields, const RawPublisher& f
     return key;
 }
 
-Sent Outlet::enqueue(std::uint32_t partition, std::span<const Draft> drafts, const PublishOptions* options,
-                     Mode mode) const {
+[[gnu::always_inline]] inline Sent Outlet::enqueue(std::uint32_t partition, std::span<const Draft> drafts,
+                                                   const PublishOptions* options, Mode mode) const {
     if (!plan_.refusal.empty()) [[unlikely]] {
         throw UsageError{plan_.refusal};
     }

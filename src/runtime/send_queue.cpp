@@ -59,19 +59,20 @@ SendQueue::Added SendQueue::add(const std::shared_ptr<Lane>& lane, const Submiss
     if (new_chunk) [[unlikely]] {
         open_chunk(lane, submission.drafts.front().size());
     }
-    Chunk& chunk = *lane->chunks.back();
+    Added added{{lane->chunks.back()}, new_chunk};
+    Chunk& chunk = *added.sent.chunk;
     const std::size_t before = chunk.bytes();
     if (submission.letterhead != nullptr && lane->shared_for != submission.letterhead->serial) [[unlikely]] {
         share_fields(*lane, *submission.letterhead);
     }
-    const std::uint32_t first = chunk.count();
+    added.sent.first = chunk.count();
     for (const Draft& draft : submission.drafts) {
         chunk.add(draft, submission.watched);
     }
     Load& load = load_of(*lane);
     load.messages += submission.drafts.size();
     load.bytes += chunk.bytes() - before;
-    Added added{{lane->chunks.back(), first, chunk.count()}, new_chunk};
+    added.sent.end = chunk.count();
     if (chunk.bytes() >= frame_limit(*lane)) [[unlikely]] {
         lane->open = false;
         lane->size_hint = chunk.bytes();
@@ -85,7 +86,7 @@ SendQueue::Added SendQueue::add(const std::shared_ptr<Lane>& lane, const Submiss
 }
 
 // What waits for a full queue has an allowance of its own, so that it does not stop publishes to other queues.
-bool SendQueue::has_room(const Lane& lane) const noexcept {
+inline bool SendQueue::has_room(const Lane& lane) const noexcept {
     const Source source = lane.destination.source;
     const Load& load = loads_[static_cast<std::size_t>(source)];
     const std::size_t messages = limits_.max_outstanding_messages;
