@@ -88,7 +88,8 @@ void a_timeout_fails_the_attempt_whatever_it_returns(const Subject& subject) {
         {.retry = Retry::none(), .timeout = 30ms});
     expect_contains(take_one(rig.queue("jobs.dlq")).reason(), "30 ms");
     const ConsumerStats stats = finish(consumer);
-    expect(signalled, "the stop_token is signalled");
+    // A drain does not wait for an attempt that has already failed.
+    eventually("the stop_token is signalled", [&] { return signalled.load(); });
     expect_equal(stats.accepted, 0);
     expect_equal(stats.dead_lettered, 1);
 }
