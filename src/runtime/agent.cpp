@@ -148,6 +148,9 @@ Instant Agent::step() {
     }
     Credit wanted = finished ? Credit{} : credit(now);
     const bool hungry = wanted.messages > 0;
+    if (hungry && taker_->impatient()) {
+        review(now, stopping);  // What a caller gave back just before it pulled again must go back first.
+    }
     const bool knew_of_suspects = suspects_;
     update_isolation(suspects_ && hungry);
     wanted.isolate = isolating_;
